@@ -1,0 +1,113 @@
+// Package surface is what the limb's reflexes need from a screen: a view of it,
+// a way to aim and deliver input, and word of when it has come to rest.
+//
+// A browser tab implements Surface in the page. Every desktop shares one
+// implementation, in package desktop, over a small driver. Locating by name,
+// refs, retries, expectations and text are left to package reflex.
+//
+// Errors that a caller can act on are *wire.Error.
+package surface
+
+import (
+	"context"
+	"image"
+	"time"
+
+	"limbic/protocol/wire"
+)
+
+// Surface is one screen or tab. Its methods are called by one goroutine at a time.
+type Surface interface {
+	// Via names the method, such as "cdp" or "xtest".
+	Via() string
+
+	// Look returns the screen as it is now.
+	Look(ctx context.Context) (*View, error)
+
+	// Prepare makes a target ready for a kind of input: it brings it into view,
+	// checks that the input would reach it, and starts watching for effects. It
+	// tries once and delivers nothing. The codes covered, disabled, moving, stale
+	// and not_found mean that a later try may work.
+	Prepare(ctx context.Context, target Target, kind Kind) (Spot, error)
+
+	// Deliver sends input to the target of the last Prepare. Whatever it presses
+	// it releases, even when ctx ends. The first result is meaningful with an error too.
+	Deliver(ctx context.Context, in Input) (wire.Delivered, error)
+
+	// Settle waits, for at most limit, until the work begun since the last
+	// Prepare has ended, and returns the screen.
+	Settle(ctx context.Context, limit time.Duration) (*View, error)
+
+	// Await returns when the screen may have changed since the last View, or ctx ends.
+	Await(ctx context.Context) error
+
+	// Capture takes a picture of a region that lies on the screen, scaled to size.
+	// The format is "png", "jpeg", or empty for whatever suits the surface.
+	Capture(ctx context.Context, region image.Rectangle, size image.Point, format string) (Picture, error)
+}
+
+// Selector is a Surface that understands CSS.
+type Selector interface {
+	// LookFor is Look, with the state Matched on the nodes that the selector matches.
+	LookFor(ctx context.Context, css string) (*View, error)
+}
+
+// Target is a node, a point, or with neither whatever has the focus (for Wheel, the screen).
+type Target struct {
+	Node  ID
+	Point *image.Point
+}
+
+// Spot is a prepared target.
+type Spot struct {
+	Point image.Point // where the pointer will go
+	// Node is what the input will reach; zero if the surface has no tree.
+	Node   ID
+	Origin string // of the frame that holds it, or the application's name
+	// Secret is set for a password field, and Plain for a field known not to be one.
+	Secret, Plain bool
+}
+
+// Kind is a kind of input.
+type Kind int
+
+// The kinds of input.
+const (
+	Click   Kind = iota + 1 // Button, Count
+	Hover                   //
+	Drag                    // To
+	Wheel                   // Delta
+	Reveal                  // nothing: Prepare has brought the target into view
+	Focus                   // nothing: Prepare has moved the focus
+	Press                   // Chord
+	Append                  // Text, after what the field holds
+	Replace                 // Text, in place of what the field holds
+	Choose                  // Text, an option of a native list
+	Submit                  // the form that holds the target
+)
+
+// Input is one gesture. Its Kind says which fields count.
+type Input struct {
+	Kind   Kind
+	Button string // "left", "right" or "middle"
+	Count  int
+	To     Target
+	Delta  image.Point // pixels
+	Chord  wire.Chord
+	Text   string
+}
+
+// Picture is an encoded image: PNG, JPEG, or tiles for the brain to encode.
+type Picture struct {
+	MIME string
+	Data []byte
+}
+
+// Obstacle is an error that involves a second node, such as the one that covers the target.
+type Obstacle struct {
+	Code wire.Code
+	Node ID
+	What string // a description, for when Node is zero or not in the view
+}
+
+func (o *Obstacle) Error() string { return string(o.Code) + ": " + o.What }

@@ -1,0 +1,71 @@
+package surface
+
+import "image"
+
+// View is a screen at one moment. It is never changed once returned.
+type View struct {
+	// Document changes when all that was on the screen is replaced, as by a navigation.
+	Document string
+	URL      string
+	Title    string      // of the page, or of the active window
+	Size     image.Point // of the viewport or screen
+	// Nodes is the tree, in reading order. HasTree tells an empty screen from
+	// one that can be known only by its pixels.
+	Nodes   []Node
+	HasTree bool
+	Dialog  *Dialog // set while a dialog blocks the page; Nodes is then empty
+
+	// Settle sets the rest. They cover the time since the last Prepare.
+	Changed image.Rectangle // bounds of the pixels that changed, where there is no tree
+	Stirred bool            // something happened that Nodes may not show: a request, a scroll, a redraw
+	Pending bool            // the screen had not come to rest
+	Events  []string        // such as a tab that opened
+}
+
+// Dialog is a native alert, confirm or prompt.
+type Dialog struct{ Kind, Message string }
+
+// ID names a node for as long as it lives, and never another node of that Surface.
+type ID uint64
+
+// Node is an element or a run of text.
+type Node struct {
+	ID    ID
+	Depth int    // its descendants are the nodes after it that are deeper
+	Role  string // an ARIA role, or "text"
+	Name  string
+	Value string // for a password, one bullet however long it is
+	Hint  string // a link's address, a heading's level, or the options of a native list
+	State State
+	Box   image.Rectangle
+}
+
+// State is a set of facts about a node.
+type State uint32
+
+// The states. The page script has the same list, in the same order.
+const (
+	Control State = 1 << iota // a person can act on it
+	Editable
+	Checkable
+	NativeList // its options are chosen with Choose, not by clicking
+	Password
+	Disabled
+	ReadOnly
+	Required
+	Invalid
+	Checked
+	Mixed
+	Selected
+	Pressed
+	Expanded
+	Collapsed
+	Focused
+	Scrollable
+	Offscreen // outside the viewport, or scrolled out of its container
+	Inline    // it continues the line of the node before it
+	Matched
+)
+
+// Has reports whether s holds any of the states.
+func (s State) Has(states State) bool { return s&states != 0 }

@@ -1,0 +1,149 @@
+package catalog
+
+import "slices"
+
+// surfaces names, for each scheme that has one, the resource that takes the shared verbs.
+var surfaces = map[string]string{"browser": "page", "desktop": "screen"}
+
+// LocatorArgs name an element.
+var LocatorArgs = []Arg{
+	{Name: "ref", Type: String, Help: "an element from an earlier answer, such as e12"},
+	{Name: "name", Type: String, Help: "its label or text; an exact match beats a partial one"},
+	{Name: "role", Type: String, Help: "its role, such as button"},
+	{Name: "selector", Type: String, Help: "a CSS selector"},
+	{Name: "urn", Type: String, Help: "an element's URN, from find"},
+	{Name: "x", Type: Integer, Max: 1 << 15, Help: "a point, in the last screenshot's pixels"},
+	{Name: "y", Type: Integer, Max: 1 << 15, Help: "goes with x"},
+	{Name: "nth", Type: Integer, Min: 1, Max: 1 << 30, Help: "which of several matches, from 1"},
+	within,
+}
+
+// FieldArgs describe one field of fill_form.
+var FieldArgs = append(slices.Clip(LocatorArgs),
+	Arg{Name: "value", Type: String, Required: true, Typed: true, Help: "text, an option, or true or false"})
+
+var (
+	within  = Arg{Name: "within", Type: Locator, Help: "look only inside this element (a ref or a name)"}
+	expect  = Arg{Name: "expect", Type: Expects, Help: "must hold afterwards: text~X, url~X, title~X, value~X or element~ROLE NAME; ! negates"}
+	timeout = Arg{Name: "timeout", Type: Duration, Help: "how long to wait for the target and for expect (5s)"}
+)
+
+// The verbs that mean the same on every surface.
+var (
+	analyze = Action{Verb: "analyze", Query: true, Example: "query=price", Phrases: []string{"look at the page", "what is on the screen"},
+		Help: "List the elements and text, what is in view first",
+		Args: []Arg{
+			{Name: "limit", Type: Integer, Max: 1 << 30, Help: "the answer's size in tokens (2000); 0 for all"},
+			{Name: "query", Type: String, Help: "only the rows and elements that hold this text"},
+			within,
+		}}
+	find = Action{Verb: "find", Query: true, Target: MustTarget, Example: "role=button&name=Save", Phrases: []string{"find {name}"},
+		Help: "Describe an element without waiting for it: found, element, matches"}
+	read = Action{Verb: "read", Query: true, Target: MayTarget, Example: "contains=Paid", Phrases: []string{"read the page"},
+		Help: "Read the page or one element as Markdown: text",
+		Args: []Arg{
+			{Name: "contains", Type: String, Help: "report in found whether the text holds this"},
+			{Name: "limit", Type: Integer, Max: 1 << 30, Help: "the answer's size in tokens (2000); 0 for all"},
+		}}
+	screenshot = Action{Verb: "screenshot", Query: true, Target: MayTarget, Example: "format=png", Phrases: []string{"take a screenshot"},
+		Help: "Capture the screen, a region or an element as an artifact",
+		Args: []Arg{
+			{Name: "region", Type: Region, Help: "x,y,width,height"},
+			{Name: "format", Type: String, Enum: []string{"png", "jpeg"}, Help: "a page is jpeg and a desktop png unless you say"},
+		}}
+	click = Action{Verb: "click", Target: MustTarget, Example: "role=button&name=Save", Phrases: []string{"click {name}"},
+		Help: "Click, once the target is still, enabled and uncovered",
+		Args: []Arg{
+			{Name: "button", Type: String, Enum: []string{"left", "right", "middle"}, Help: "left unless you say"},
+			{Name: "count", Type: Integer, Min: 1, Max: 3, Help: "2 for a double click"},
+		}}
+	hover = Action{Verb: "hover", Target: MustTarget, Example: "name=Account", Phrases: []string{"hover over {name}"},
+		Help: "Rest the pointer on the target"}
+	typeText = Action{Verb: "type", Target: MayTarget, Example: "name=Search&text=tea&submit=true", Phrases: []string{"type {text}", "type {text} into {name}"},
+		Help: "Type into the target or the focus, and read the value back",
+		Args: []Arg{
+			{Name: "text", Type: String, Required: true, Typed: true, Help: "any Unicode text"},
+			{Name: "clear", Type: Boolean, Help: "replace the value, instead of appending"},
+			{Name: "submit", Type: Boolean, Help: "press Enter afterwards"},
+		}}
+	key = Action{Verb: "key", Target: MayTarget, Example: "key=ctrl+a", Phrases: []string{"press {key}"},
+		Help: "Press a key or a chord, in the target or the focus",
+		Args: []Arg{{Name: "key", Type: Key, Required: true, Help: "such as Enter or ctrl+l"}}}
+	choose = Action{Verb: "select", Target: MustTarget, Example: "name=Country&value=Ghana", Phrases: []string{"choose {value} in {name}"},
+		Help: "Choose an option of a native or custom list",
+		Args: []Arg{{Name: "value", Type: String, Required: true, Help: "the option's label or value"}}}
+	check = Action{Verb: "check", Target: MustTarget, Example: "name=Gift wrap", Phrases: []string{"tick {name}"},
+		Help: "Set a checkbox, switch or radio button",
+		Args: []Arg{{Name: "checked", Type: Boolean, Help: "true unless you say"}}}
+	scroll = Action{Verb: "scroll", Target: MayTarget, Example: "dy=600", Phrases: []string{"scroll down", "scroll to {name}"},
+		Help: "Scroll the target or the screen; with no distance, bring the target into view",
+		Args: []Arg{
+			{Name: "dx", Type: Integer, Min: -1 << 24, Max: 1 << 24, Help: "pixels to the right"},
+			{Name: "dy", Type: Integer, Min: -1 << 24, Max: 1 << 24, Help: "pixels down"},
+		}}
+	drag = Action{Verb: "drag", Target: MustTarget, Example: "x=100&y=200&to=400,200", Phrases: []string{"drag {name} to {to}"},
+		Help: "Drag the target to another element or point",
+		Args: []Arg{{Name: "to", Type: Locator, Required: true, Help: "a ref, a name or x,y"}}}
+	fillForm = Action{Verb: "fill_form", Example: `fields=[{"name":"City","value":"Tartu"}]&submit=true`,
+		Help: "Replace the values of several fields of any kind",
+		Args: []Arg{
+			{Name: "fields", Type: Fields, Required: true, Help: "each a locator and a value"},
+			{Name: "submit", Type: Boolean, Help: "submit the form afterwards"},
+		}}
+	waitFor = Action{Verb: "wait_for", Query: true, Example: "expect=text~Saved", Phrases: []string{"wait for {expect}"},
+		Help: "Wait until every expect holds",
+		Args: []Arg{{Name: expect.Name, Type: Expects, Required: true, Help: expect.Help}}}
+	batch = Action{Verb: "batch", Example: `steps=[{"action":"type","text":"tea"},{"action":"key","key":"Enter"}]`,
+		Help: "Run steps in one round trip, stopping at the first failure",
+		Args: []Arg{{Name: "steps", Type: Steps, Required: true, Help: "each an action and its arguments"}}}
+)
+
+// Actions is the whole catalogue.
+var Actions = slices.Concat(
+	on("browser", "page",
+		Action{Verb: "navigate", Loads: true, Example: "url=https://example.com", Phrases: []string{"open {url}", "go to {url}"},
+			Help: "Open an address and show the page",
+			Args: []Arg{{Name: "url", Type: String, Required: true, Help: "http or https; file needs a files grant"}}},
+		analyze, find, read, screenshot, click, hover, typeText, key, choose, check, scroll, drag, fillForm, waitFor, batch,
+		Action{Verb: "dialog", Example: "accept=true", Phrases: []string{"accept the dialog"},
+			Help: "Answer the page's alert, confirm or prompt",
+			Args: []Arg{
+				{Name: "accept", Type: Boolean, Required: true, Help: "OK or Cancel"},
+				{Name: "text", Type: String, Typed: true, Help: "the answer to a prompt"},
+			}},
+	),
+	on("desktop", "screen", screenshot, pointing(click), pointing(hover), example(typeText, "text=hello&submit=true"), key, scroll, drag, batch),
+	on("runtime", "link",
+		Action{Verb: "ping", Phrases: []string{"ping"},
+			Help: "Do nothing, by the whole path of a command: journal, link and ledger"}),
+)
+
+// on places rows under a resource, and adds the arguments that they share.
+func on(scheme, resource string, rows ...Action) []*Action {
+	actions := make([]*Action, len(rows))
+	for i, row := range rows {
+		row.Scheme, row.Resource = scheme, resource
+		shared := []Arg{}
+		if row.Target != NoTarget {
+			row.Args = slices.Concat(LocatorArgs, row.Args)
+		}
+		if surfaces[scheme] != "" {
+			shared = append(shared, expect, timeout)
+		}
+		row.Args = slices.Clip(row.Args)
+		for _, arg := range shared {
+			if !slices.ContainsFunc(row.Args, func(a Arg) bool { return a.Name == arg.Name }) {
+				row.Args = append(row.Args, arg)
+			}
+		}
+		actions[i] = &row
+	}
+	return actions
+}
+
+func example(row Action, args string) Action {
+	row.Example = args
+	return row
+}
+
+func pointing(row Action) Action { return example(row, "x=640&y=360") }

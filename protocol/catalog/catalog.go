@@ -1,0 +1,186 @@
+// Package catalog declares every action once: its URI, arguments, grant, help
+// and example. Validation, the command line's help, the MCP tools and the
+// manual are all derived from these rows.
+//
+// A new action is one row in actions.go and one handler on the limb.
+package catalog
+
+import (
+	"encoding/json"
+	"time"
+
+	"limbic/protocol/wire"
+)
+
+// Action is one thing that a caller can ask for.
+type Action struct {
+	Scheme, Resource, Verb string
+
+	Query   bool     // it changes nothing, so it skips the ledger and may be repeated
+	Loads   bool     // it fetches over the network, so its default timeout is wire.LoadTimeout
+	Grant   string   // what the limb's owner must have allowed, besides the scheme's own grant
+	Help    string   // one line
+	Example string   // the arguments of a typical call, as a query string
+	Phrases []string // how a person would say it; {name} stands for an argument
+	Args    []Arg
+	Target  Targeting
+}
+
+// Targeting says whether an action works on an element.
+type Targeting int
+
+// The kinds of targeting.
+const (
+	NoTarget Targeting = iota
+	MayTarget
+	MustTarget
+)
+
+// URI is the action's name, with no target or arguments.
+func (a *Action) URI() string { return a.Scheme + "://" + a.Resource + "/" + a.Verb }
+
+// Name is what the action is called within its scheme, in a batch and in an MCP
+// tool: the bare verb for the scheme's surface ("click"), otherwise "tabs_open".
+func (a *Action) Name() string {
+	if a.Resource == surfaces[a.Scheme] {
+		return a.Verb
+	}
+	return a.Resource + "_" + a.Verb
+}
+
+// Grants lists all that the action needs.
+func (a *Action) Grants() []string {
+	var grants []string
+	if surfaces[a.Scheme] != "" {
+		grants = append(grants, a.Scheme)
+	}
+	if a.Grant != "" {
+		grants = append(grants, a.Grant)
+	}
+	return grants
+}
+
+// Type is the kind of value that an argument takes. Each also accepts its
+// spelling as a string, which is all that a URI or a command line can carry.
+type Type string
+
+// The types, and what each is after validation.
+const (
+	String   Type = "string"   // string
+	Integer  Type = "integer"  // int
+	Boolean  Type = "boolean"  // bool
+	Duration Type = "duration" // string, such as "5s"
+	Key      Type = "key"      // string, for wire.ParseChord
+	Expects  Type = "expects"  // []string, each for wire.ParseExpect
+	Region   Type = "region"   // []int: x, y, width, height
+	Locator  Type = "locator"  // map[string]any; written as a ref, "x,y", a name or an object
+	Fields   Type = "fields"   // []map[string]any, each a locator and a value
+	Steps    Type = "steps"    // []map[string]any, each "action" and that action's arguments
+)
+
+// Arg is one argument of an action.
+type Arg struct {
+	Name     string
+	Type     Type
+	Help     string
+	Required bool
+	Enum     []string
+	Min, Max int  // for an Integer, unless both are zero
+	Typed    bool // it may end up in a password field, so records hold only a digest
+}
+
+// Call is a validated request: an action, where to run it, and its arguments.
+type Call struct {
+	Action *Action
+	Target string // a limb's name; empty for the session's limb
+	Args   map[string]any
+}
+
+// Decode copies the arguments into a struct with JSON tags.
+func (c Call) Decode(into any) error {
+	data, err := json.Marshal(c.Args)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
+}
+
+// Steps gives the calls inside a batch, and nothing for any other action. A step
+// with no timeout of its own has the batch's.
+func (c Call) Steps() []Call {
+	steps, _ := c.Args["steps"].([]map[string]any)
+	calls := make([]Call, len(steps))
+	for i, step := range steps {
+		action, _ := Named(c.Action.Scheme, step["action"].(string)) // validated
+		calls[i] = Call{Action: action, Target: c.Target, Args: map[string]any{}}
+		if timeout, ok := c.Args["timeout"]; ok {
+			calls[i].Args["timeout"] = timeout
+		}
+		for name, value := range step {
+			if name != "action" {
+				calls[i].Args[name] = value
+			}
+		}
+	}
+	return calls
+}
+
+// Timeout is how long the call waits for its target, and again for its expects.
+func (c Call) Timeout() time.Duration {
+	if text, ok := c.Args["timeout"].(string); ok {
+		timeout, _ := time.ParseDuration(text) // validated
+		return timeout
+	}
+	if c.Action.Loads {
+		return wire.LoadTimeout
+	}
+	return wire.DefaultTimeout
+}
+
+// Redacted returns a copy of the arguments in which hide has replaced whatever
+// may be a password: typed text, lone character keys, and expects on a value.
+func (c Call) Redacted(hide func(string) string) map[string]any {
+	return redact(c.Action.Scheme, c.Action.Args, c.Args, hide)
+}
+
+func redact(scheme string, declared []Arg, args map[string]any, hide func(string) string) map[string]any {
+	out := make(map[string]any, len(args))
+	for name, value := range args {
+		out[name] = value
+	}
+	for _, arg := range declared {
+		switch value := args[arg.Name].(type) {
+		case string:
+			if arg.Typed || arg.Type == Key && typesCharacter(value) {
+				out[arg.Name] = hide(value)
+			}
+		case []string:
+			list := make([]string, len(value))
+			for i, text := range value {
+				if e, err := wire.ParseExpect(text); arg.Type == Expects && err == nil && e.Kind == "value" {
+					e.Want = hide(e.Want)
+					text = e.String()
+				}
+				list[i] = text
+			}
+			out[arg.Name] = list
+		case []map[string]any:
+			list := make([]map[string]any, len(value))
+			for i, item := range value {
+				inner := FieldArgs
+				if arg.Type == Steps {
+					action, _ := Named(scheme, item["action"].(string)) // validated
+					inner = action.Args
+				}
+				list[i] = redact(scheme, inner, item, hide)
+			}
+			out[arg.Name] = list
+		}
+	}
+	return out
+}
+
+func typesCharacter(key string) bool {
+	chord, _ := wire.ParseChord(key) // validated
+	return chord.Hold&^wire.Shift == 0 && len([]rune(chord.Key)) == 1
+}

@@ -1,0 +1,37 @@
+// Package wire holds what a brain and a limb say to each other: commands,
+// results, errors, their framing and their limits.
+//
+// Which actions exist is for package catalog to say, and how bytes travel is
+// for package link. docs/protocol.md describes the same for other languages.
+package wire
+
+import "time"
+
+// Version names this build. The Makefile sets it.
+var Version = "dev"
+
+// Limits on one command.
+const (
+	MaxSteps       = 200     // steps in a batch, and fields in a form
+	MaxText        = 1 << 20 // bytes in one argument
+	DefaultTimeout = 5 * time.Second
+	LoadTimeout    = 30 * time.Second // the default for actions that fetch a page or a file
+	MaxTimeout     = 10 * time.Minute
+	MaxSettle      = 2 * time.Second // how long a result waits for the work that its input started
+)
+
+// Command asks a limb for one action.
+type Command struct {
+	// ID is random. A limb acts on an ID at most once; queries skip that check.
+	ID      string         `json:"id"`
+	Session string         `json:"session"`
+	Action  string         `json:"action"` // the catalogue's URI, with no target or arguments
+	Args    map[string]any `json:"args,omitempty"`
+	// Trust lists the origins and applications where `type` may fill a password field.
+	Trust []string `json:"trust,omitempty"`
+	// Env holds the caller's DISPLAY, XAUTHORITY and WAYLAND_DISPLAY. Only the
+	// built-in limb, which shares the caller's machine, is sent them or heeds them.
+	Env map[string]string `json:"env,omitempty"`
+	// Artifacts are the files that the arguments name. Their bytes follow the frame.
+	Artifacts []Artifact `json:"artifacts,omitempty"`
+}
