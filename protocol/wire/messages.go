@@ -1,0 +1,110 @@
+package wire
+
+import "regexp"
+
+// The versions of the protocol that this build speaks.
+const (
+	MinProtocol = 1
+	MaxProtocol = 1
+)
+
+// MaxGreeting bounds a Greeting's frame, which a stranger may send.
+const MaxGreeting = 256 << 10
+
+// MCPPrefix starts the name of a session that ends with its brain's process.
+const MCPPrefix = "mcp-"
+
+// Greeting opens each stream from a limb to its brain, which answers with a
+// Welcome. One field is set.
+type Greeting struct {
+	Enrol *Enrol `json:"enrol,omitempty"`
+	Hello *Hello `json:"hello,omitempty"`
+}
+
+// Versions is a range of protocol versions.
+type Versions struct {
+	Min int `json:"min"`
+	Max int `json:"max"`
+}
+
+// Speaks is the range of this build.
+var Speaks = Versions{MinProtocol, MaxProtocol}
+
+// Agree returns the newest version that both a limb with the range v and this build speak.
+func (v Versions) Agree() (int, error) {
+	if version := min(v.Max, MaxProtocol); version >= max(v.Min, MinProtocol) {
+		return version, nil
+	}
+	older := "limb"
+	if v.Min > MaxProtocol {
+		older = "brain"
+	}
+	return 0, Errorf(Unsupported, "the limb speaks protocol %d to %d, and the brain %d to %d", v.Min, v.Max, MinProtocol, MaxProtocol).
+		Then("upgrade the %s", older)
+}
+
+// Enrol spends a ticket's secret, so that the brain pins the key of the link.
+type Enrol struct {
+	Protocol Versions `json:"protocol"`
+	Secret   []byte   `json:"secret"`
+}
+
+// Hello brings an enrolled limb online. A later one on the same link reports new grants.
+type Hello struct {
+	Protocol Versions `json:"protocol"`
+	Build    string   `json:"build"`
+	OS       string   `json:"os"`
+	Grants   []string `json:"grants"`
+	Actions  []string `json:"actions"` // the catalogue's URIs that the limb can run
+	// Ledger names this ledger on this machine. "Never seen" is believed only
+	// from the ledger that the command was sent to.
+	Ledger string `json:"ledger"`
+	// Run is random for each process, and Serial counts that process's links.
+	// They tell a limb that comes back from a clone that has its key.
+	Run    string `json:"run"`
+	Serial uint64 `json:"serial"`
+}
+
+// Welcome answers a Greeting.
+type Welcome struct {
+	Protocol int    `json:"protocol,omitempty"`
+	Name     string `json:"name,omitempty"` // the limb's
+	Run      string `json:"run,omitempty"`  // random for each of the brain's processes
+	Error    *Error `json:"error,omitempty"`
+	Final    bool   `json:"final,omitempty"` // with Error: trying again will not help
+}
+
+// Request opens each stream from a brain to a limb, which answers with a Reply.
+// One field is set.
+type Request struct {
+	Command *Command `json:"command,omitempty"`
+	// Ask is the ID of a command whose reply was lost. The limb answers once
+	// that command has ended, and refuses from then on an ID that it never saw.
+	Ask   string `json:"ask,omitempty"`
+	End   string `json:"end,omitempty"`   // a session to end
+	Probe bool   `json:"probe,omitempty"` // an empty Reply shows that the limb is there
+}
+
+// Cancel may follow a Command or an Ask on its stream. It stops the command's
+// work, and the Reply still comes. A stream that merely breaks stops nothing.
+type Cancel struct {
+	Cancel bool `json:"cancel"`
+}
+
+// Reply answers a Request. The bytes of the Result's artifacts follow it.
+type Reply struct {
+	Result *Result `json:"result,omitempty"`
+	Unseen bool    `json:"unseen,omitempty"` // to Ask: the command never ran, and never will
+	Error  *Error  `json:"error,omitempty"`  // the request was refused, and nothing was done
+}
+
+var sessionName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
+
+// CheckSession refuses a name that a session cannot have.
+func CheckSession(name string) error {
+	if !sessionName.MatchString(name) {
+		return Errorf(BadRequest, "%.70q cannot name a session", name).
+			Then("use up to 64 letters, digits, dots, - and _, starting with a letter or a digit")
+	}
+	return nil
+}
