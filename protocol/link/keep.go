@@ -1,0 +1,176 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"limbic/protocol/identity"
+)
+
+const (
+	firstPause = 50 * time.Millisecond
+	shortPause = time.Second      // the longest pause early in an outage
+	longPause  = 15 * time.Second // the longest of all
+	steadyLink = 2 * time.Second  // a link that lasts this long ends an outage
+
+	firstUpgrade = 5 * time.Second // before looking for a better route; then doubled
+	lastUpgrade  = 2 * time.Minute
+)
+
+// KeepConfig says which brain Keep stays linked to.
+type KeepConfig struct {
+	Key    *identity.Key
+	Brain  identity.PublicKey
+	Routes []string
+	// Idle reports whether no work is under way, so that the link may be swapped
+	// for one on a better route. If it is nil, a working link is never swapped.
+	Idle func() bool
+	// Log is told of each outage and its cause. It may be nil.
+	Log *slog.Logger
+}
+
+type stopError struct{ error }
+
+// Stop wraps err so that, returned by Keep's callback, it makes Keep return err.
+func Stop(err error) error { return stopError{err} }
+
+// Keep dials the brain and calls serve with the link, over and over, until ctx
+// ends or serve returns an error made by Stop. Calls of serve never overlap. Its
+// context ends with the link, and the link is closed when it returns.
+func Keep(ctx context.Context, c KeepConfig, serve func(context.Context, Link) error) error {
+	d, err := newDialer(c.Key, c.Brain, c.Routes, endToEnd)
+	if err != nil {
+		return err
+	}
+	return keeper{d, c.Idle, orDiscard(c.Log), func(error) {}}.run(ctx, serve)
+}
+
+func orDiscard(log *slog.Logger) *slog.Logger {
+	if log == nil {
+		return slog.New(slog.DiscardHandler)
+	}
+	return log
+}
+
+type keeper struct {
+	dialer
+	idle   func() bool
+	log    *slog.Logger
+	failed func(error) // told of every failure
+}
+
+func (k keeper) run(ctx context.Context, serve func(context.Context, Link) error) error {
+	var l Link
+	var logged string
+	outage, pause := time.Now(), firstPause
+	for {
+		var err error
+		if l == nil {
+			l, err = k.race(ctx)
+		}
+		if err == nil {
+			start := time.Now()
+			l, err = k.hold(ctx, l, serve)
+			if time.Since(start) >= steadyLink {
+				outage, pause, logged = time.Now(), firstPause, ""
+			}
+		}
+		if stop, ok := errors.AsType[stopError](err); ok {
+			return stop.error
+		}
+		if l != nil {
+			continue
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		k.failed(err)
+		if err.Error() != logged {
+			logged = err.Error()
+			k.log.Warn("no link to the "+k.peerName()+"; trying again", "cause", err)
+		}
+		select {
+		case <-time.After(pause/2 + rand.N(pause/2)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		pause = nextPause(pause, time.Since(outage))
+	}
+}
+
+// nextPause doubles, but stays small beside the outage so far: a short outage
+// is over quickly, and thousands of limbs do not pester a brain that is long gone.
+func nextPause(pause, outage time.Duration) time.Duration {
+	return min(2*pause, max(shortPause, outage/30), longPause)
+}
+
+// hold serves l until it ends. It returns why, or a better link to serve next.
+func (k keeper) hold(parent context.Context, l Link, serve func(context.Context, Link) error) (Link, error) {
+	ctx, cancel := context.WithCancel(parent)
+	defer cancel()
+	swapped := make(chan Link, 1)
+	go func() {
+		better := k.awaitBetter(ctx, l)
+		if better != nil {
+			_ = l.Close("moving to a better route")
+		} else if parent.Err() != nil {
+			_ = l.Close("shutting down")
+		}
+		cancel()
+		swapped <- better
+	}()
+	err := serve(ctx, l)
+	cancel()
+	better := <-swapped
+	ended := l.Err()
+	_ = l.Close("finished with this link")
+	if _, stop := errors.AsType[stopError](err); stop {
+		if better != nil {
+			_ = better.Close("shutting down")
+		}
+		return nil, err
+	}
+	if ended == nil && err != nil {
+		return better, err
+	}
+	return better, l.Err()
+}
+
+// awaitBetter returns a link on a better route than l's, or nil when l or ctx ends.
+func (k keeper) awaitBetter(ctx context.Context, l Link) Link {
+	d := k.dialer
+	d.endpoints = d.endpoints[:slices.IndexFunc(d.endpoints, func(e endpoint) bool { return e.route == l.Route() })]
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-l.Done():
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	for wait := firstUpgrade; k.idle != nil && len(d.endpoints) > 0; {
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return nil
+		}
+		if !k.idle() {
+			continue
+		}
+		better, err := d.race(ctx)
+		if err != nil {
+			wait = min(2*wait, lastUpgrade)
+		} else if k.idle() {
+			return better
+		} else {
+			_ = better.Close("busy on another route")
+		}
+	}
+	<-ctx.Done()
+	return nil
+}
