@@ -1,0 +1,49 @@
+SHELL := bash
+
+# scripts/setup.sh puts a Go in .tools when the machine's own is too old.
+# The sbin folders hold ip, nft and tcpdump.
+CALLER_PATH := $(PATH)
+export PATH := $(CURDIR)/.tools/go/bin:$(PATH):/usr/local/go/bin:/usr/sbin:/sbin
+export CGO_ENABLED := 0
+unexport GOROOT
+
+PROGRAMS := brain limb relay bench
+# Only this checkout's own history: an unpacked archive may lie inside another repository.
+VERSION ?= $(shell test -e .git && git describe --tags --always --dirty 2>/dev/null || echo dev)
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+FUZZTIME ?= 10s
+
+.PHONY: build install demo docs lint test fuzz clean
+.NOTPARALLEL:
+
+build:
+	@scripts/setup.sh build
+	go build -trimpath -ldflags '-s -w -X limbic/protocol/wire.Version=$(VERSION)' -o bin/ $(addprefix ./,$(PROGRAMS))
+
+install: build
+	@PATH="$(CALLER_PATH)" scripts/install.sh "$(DESTDIR)" "$(PREFIX)" $(addprefix bin/,$(PROGRAMS))
+
+demo:
+	@scripts/setup.sh demo
+	@$(MAKE) --no-print-directory build
+	bin/brain demo
+
+docs: build
+	bin/brain catalog --format markdown > bin/actions.md
+	mv bin/actions.md docs/actions.md
+
+lint:
+	@scripts/setup.sh lint
+	@scripts/lint.sh
+
+test:
+	@scripts/setup.sh test
+	@$(MAKE) --no-print-directory lint build
+	@scripts/test.sh
+
+fuzz:
+	@scripts/setup.sh build
+	@scripts/fuzz.sh $(FUZZTIME)
+
+clean:
+	rm -rf bin .tools node_modules

@@ -1,0 +1,112 @@
+// Package limbic_test holds the rules on which package may import which.
+package limbic_test
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// below lists, for each top folder, the others that it may import.
+var below = map[string][]string{
+	"bench":    {"brain", "limb", "relay", "drivers", "protocol"},
+	"brain":    {"limb", "relay", "drivers", "protocol"},
+	"limb":     {"drivers", "protocol"},
+	"relay":    {"protocol"},
+	"drivers":  {"protocol"},
+	"protocol": {},
+}
+
+// The libraries that the small programs may link. Listing what is allowed keeps
+// out every MCP, model and web library, including those not yet chosen.
+var (
+	linkLibraries = []string{
+		"github.com/alecthomas/kong",
+		"github.com/coder/websocket",
+		"github.com/hashicorp/yamux",
+		"github.com/klauspost/compress",
+		"github.com/quic-go/quic-go",
+		"golang.org/x/crypto",
+		"golang.org/x/net",
+		"golang.org/x/sync",
+		"golang.org/x/sys",
+		"golang.org/x/text",
+		"golang.org/x/time",
+	}
+	driverLibraries = []string{
+		"github.com/chromedp/cdproto",
+		"github.com/chromedp/chromedp",
+		"github.com/go-json-experiment/json",
+		"github.com/jezek/xgb",
+		"golang.org/x/image",
+	}
+)
+
+var systems = []string{"linux", "darwin", "windows"}
+
+// list returns the words of each line that go list prints for a system.
+func list(t *testing.T, system string, args ...string) (lines [][]string) {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "go", append([]string{"list"}, args...)...)
+	cmd.Env = append(os.Environ(), "GOOS="+system, "CGO_ENABLED=0")
+	cmd.Stderr = t.Output()
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("go list %q for %s: %v", args, system, err)
+	}
+	for line := range strings.Lines(string(out)) {
+		if words := strings.Fields(line); len(words) > 0 {
+			lines = append(lines, words)
+		}
+	}
+	if len(lines) == 0 {
+		t.Fatalf("go list %q for %s found nothing", args, system)
+	}
+	return lines
+}
+
+// topFolder returns "" for the root and for a package outside the module.
+func topFolder(pkg string) string {
+	if parts := strings.Split(pkg, "/"); len(parts) > 1 && parts[0] == "limbic" {
+		return parts[1]
+	}
+	return ""
+}
+
+// Test files are left out: a test may set up the real parts above its package.
+func TestImportsRunDownward(t *testing.T) {
+	for _, system := range systems {
+		for _, words := range list(t, system, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...") {
+			pkg, from := words[0], topFolder(words[0])
+			if from == "" || from == "node_modules" {
+				continue
+			}
+			allowed, known := below[from]
+			if !known {
+				t.Errorf("%s is in a top folder that has no place in the layout", pkg)
+			}
+			for _, imported := range words[1:] {
+				if to := topFolder(imported); to != "" && to != from && !slices.Contains(allowed, to) {
+					t.Errorf("on %s, %s imports %s; %s may import only %v", system, pkg, imported, from, allowed)
+				}
+			}
+		}
+	}
+}
+
+func TestLimbAndRelayStaySmall(t *testing.T) {
+	for program, allowed := range map[string][]string{
+		"limb":  slices.Concat(linkLibraries, driverLibraries),
+		"relay": linkLibraries,
+	} {
+		for _, system := range systems {
+			for _, words := range list(t, system, "-deps", "-f", "{{with .Module}}{{.Path}} {{$.ImportPath}}{{end}}", "./"+program) {
+				if module, pkg := words[0], words[1]; module != "limbic" && !slices.Contains(allowed, module) {
+					t.Errorf("on %s, the %s links %s; list its module here only if it is no MCP, model or web library", system, program, pkg)
+				}
+			}
+		}
+	}
+}

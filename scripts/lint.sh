@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Runs every linter, even after one fails, so that one run shows all there is to fix.
+set -uo pipefail
+cd "$(dirname "$0")/.." || exit
+
+status=0
+run() {
+	echo "lint: $*"
+	"$@" || status=1
+}
+
+echo "lint: gofmt"
+unformatted=$(find . \( -name '.?*' -o -name node_modules \) -prune -o -name '*.go' -exec gofmt -l {} +) || status=1
+if [[ -n $unformatted ]]; then
+	printf 'run gofmt -w on:\n%s\n' "$unformatted"
+	status=1
+fi
+for os in linux darwin windows; do
+	run env GOOS=$os go vet ./...
+done
+run .tools/golangci-lint run
+run shellcheck scripts/*.sh .ci/run
+run node_modules/.bin/eslint --max-warnings 0 .
+run node scripts/check-page.mjs
+exit $status

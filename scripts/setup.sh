@@ -1,0 +1,145 @@
+#!/usr/bin/env bash
+# Installs what a make target needs and the machine lacks. System packages come
+# from apt; on other systems it says what to install. All else goes into .tools
+# and node_modules.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+PATH=$PWD/.tools/go/bin:$PATH:/usr/local/go/bin:/usr/sbin:/sbin
+
+goal=${1:-}
+golangci_version=2.12.2
+node_version=18.18.0
+go_version=$(sed -n 's/^go \([0-9.]*\).*/\1/p' go.mod)
+missing=()
+
+say() { echo "setup: $*" >&2; }
+die() { say "$@" && exit 1; }
+have() { command -v "$1" >/dev/null; }
+
+# at_least HAVE WANT compares dotted versions.
+at_least() { [[ -n $1 && $(printf '%s\n' "$1" "$2" | sort -t. -k1,1n -k2,2n -k3,3n | head -n 1) == "$2" ]]; }
+
+# need COMMAND [PACKAGE] notes the Debian package of a command that is absent.
+need() { have "$1" || missing+=("${2:-$1}"); }
+
+# Outside the module, whose go.mod an old Go cannot read.
+local_go() { (cd / && GOTOOLCHAIN=local go "$@"); }
+go_is_new() { have go && at_least "$(local_go version | sed -n 's/.* go\([0-9][0-9.]*\).*/\1/p')" "$go_version"; }
+
+find_browser() {
+	local name
+	for name in "${LIMBIC_BROWSER:-chromium}" chromium-browser google-chrome google-chrome-stable chrome \
+		microsoft-edge microsoft-edge-stable msedge \
+		{,"${HOME:-}"}/Applications/{"Google Chrome.app/Contents/MacOS/Google Chrome","Chromium.app/Contents/MacOS/Chromium","Microsoft Edge.app/Contents/MacOS/Microsoft Edge"}; do
+		# Ubuntu's chromium-browser is a stub, which works only once the snap is there.
+		if have "$name" && { [[ $name != chromium-browser ]] || "$name" --version &>/dev/null; }; then
+			return 0
+		fi
+	done
+	return 1
+}
+
+need_browser() {
+	if find_browser; then
+		return
+	elif grep -qs '^ID=ubuntu' /etc/os-release; then
+		missing+=(chromium-browser)
+	else
+		missing+=(chromium)
+	fi
+}
+
+list_missing() {
+	have go || missing+=(golang-go ca-certificates)
+	if [[ $goal == demo || $goal == test ]]; then
+		need_browser
+	fi
+	if [[ $goal == lint || $goal == test ]]; then
+		need shellcheck
+		need node nodejs
+		need npm
+	fi
+	if [[ $goal == test ]]; then
+		[[ $(uname) == Linux ]] || die "the tests need Linux, for X11 and network namespaces; 'make demo' and 'make lint' work here"
+		need Xvfb xvfb
+		need xterm
+		need openbox
+		need setxkbmap x11-xkb-utils
+		need xprop x11-utils
+		need xdotool
+		need ip iproute2
+		need nft nftables
+		need tcpdump
+		need gcc
+		[[ -e /usr/include/stdlib.h ]] || ! have apt-get || missing+=(libc6-dev)
+	fi
+}
+
+install_missing() {
+	local sudo=()
+	if ! have apt-get; then
+		say "install these with your system's package manager (the names are Debian's), then run make again:"
+		printf '  %s\n' "${missing[@]}" | sed -e '/ca-certificates/d' \
+			-e "s|golang-go|Go $go_version or later (https://go.dev/dl)|" \
+			-e 's|chromium.*|Chrome, Chromium or Edge (or set LIMBIC_BROWSER to its path)|' >&2
+		exit 1
+	fi
+	if [[ $(id -u) != 0 ]]; then
+		have sudo || die "as root, run: apt-get update && apt-get install ${missing[*]}"
+		sudo=(sudo)
+	fi
+	say "installing ${missing[*]}"
+	local apt=("${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+	# One broken source fails the update, though the others may have all that is needed.
+	"${apt[@]}" update || say "apt-get update failed; trying the package lists already here"
+	"${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null ||
+		die "that failed; as root, run: apt-get install ${missing[*]}"
+	if [[ ${missing[*]} == *chromium* ]] && ! find_browser; then
+		die "Chromium does not start (Ubuntu's needs snapd); install Chrome or Edge, or set LIMBIC_BROWSER to a browser's path"
+	fi
+}
+
+# Go's releases are published as modules, so any Go can fetch a newer one and
+# check it. Go 1.21 does the same by itself, but Debian 12 has 1.19.
+install_go() {
+	local module dir
+	module=golang.org/toolchain@v0.0.1-go$go_version.$(local_go env GOHOSTOS)-$(local_go env GOHOSTARCH)
+	say "$(local_go version) is too old; fetching Go $go_version into .tools"
+	dir=$(local_go mod download -json "$module" | sed -n 's/.*"Dir": "\(.*\)",$/\1/p') || true
+	[[ -d $dir ]] || die "could not fetch it; install Go $go_version or later from https://go.dev/dl, then run make again"
+	rm -rf .tools/go .tools/go.new
+	mkdir -p .tools
+	cp -R "$dir" .tools/go.new
+	# A module keeps no file modes and no nested go.mod.
+	chmod -R u+w .tools/go.new
+	chmod -R +x .tools/go.new/bin .tools/go.new/pkg/tool
+	find .tools/go.new -name _go.mod | while read -r file; do cp "$file" "${file%_go.mod}go.mod"; done
+	mv .tools/go.new .tools/go
+	hash -r
+}
+
+install_linters() {
+	if [[ $(.tools/golangci-lint version --short 2>/dev/null) != "$golangci_version" ]]; then
+		say "building golangci-lint $golangci_version into .tools (a few minutes, once)"
+		GOBIN=$PWD/.tools CGO_ENABLED=0 go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_version"
+	fi
+	at_least "$(node -p process.versions.node)" "$node_version" ||
+		die "Node $(node --version) is too old; install $node_version or later from https://nodejs.org, then run make again"
+	if ! cmp -s package-lock.json node_modules/.installed-lock; then
+		say "installing the Node packages"
+		npm ci --no-audit --no-fund --ignore-scripts --loglevel=error
+		# Some packages ship Go files, which ./... must not pick up.
+		echo 'module node_modules' >node_modules/go.mod
+		cp package-lock.json node_modules/.installed-lock
+	fi
+}
+
+[[ $goal =~ ^(build|demo|lint|test)$ ]] || die "usage: $0 build|demo|lint|test"
+list_missing
+if ((${#missing[@]} > 0)); then
+	install_missing
+fi
+go_is_new || install_go
+if [[ $goal == lint || $goal == test ]]; then
+	install_linters
+fi
