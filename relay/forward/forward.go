@@ -1,0 +1,267 @@
+// Package forward is the relay: it joins limbs to a brain when neither can dial
+// the other. It forwards their datagrams by channel, or splices their WebSockets.
+//
+// What passes through is encrypted from end to end, so the relay learns who
+// talks to whom and how much, but not what is said. It keeps nothing on disk:
+// after a restart the ends come back by themselves.
+package forward
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"limbic/protocol/identity"
+	"limbic/protocol/link"
+	"limbic/protocol/link/relaywire"
+)
+
+// The relay's limits. Reaching one refuses the newcomer and disturbs nobody else.
+const (
+	MaxBrains           = 1024
+	MaxChannels         = 65536
+	MaxChannelsPerBrain = 16384
+	MaxConnections      = 32768 // TCP; more wait in the kernel's queue
+	MaxUnregistered     = 256   // trunks that have not yet shown the token
+
+	registerTimeout = 5 * time.Second  // to send a request's header, or the token
+	channelTimeout  = 15 * time.Second // a channel on which the brain is silent for this long is dropped
+	cookieEpoch     = time.Minute      // a cookie is good in its own and the next
+	maxHeaderBytes  = 16 << 10
+	portAttempts    = 16 // to find a port that is free for both TCP and UDP
+)
+
+// Config says where a relay listens.
+type Config struct {
+	Key    *identity.Key // the token is derived from it
+	Listen string        // HOST:PORT, for both UDP and TCP; port 0 picks one
+	Public string        // where others reach it, if not at Listen: HOST:PORT, or a ws:// or wss:// URL
+	Log    *slog.Logger  // may be nil
+}
+
+// Relay is a running relay.
+type Relay struct {
+	link         identity.RelayLink
+	log          *slog.Logger
+	udp          *net.UDPConn
+	web          *http.Server
+	trunks       *link.Listener
+	cookieSecret identity.Secret
+	unregistered chan struct{}
+
+	ctx     context.Context
+	cancel  context.CancelFunc
+	workers sync.WaitGroup
+
+	mu       sync.Mutex
+	brains   map[identity.PublicKey]*brain
+	channels map[uint64]*channel
+	byLimb   map[netip.AddrPort]*channel
+}
+
+// brain is a registration. Relay.mu guards what changes.
+type brain struct {
+	trunk    link.Link
+	secret   identity.Secret // proves a Bind
+	addr     netip.AddrPort  // invalid until it binds
+	channels int
+	splices  int
+}
+
+// Start listens, and serves until Close.
+func Start(c Config) (*Relay, error) {
+	public, err := publicURL(c.Public)
+	if err != nil {
+		return nil, err
+	}
+	tcp, udp, err := listen(c.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("%w; give --listen a free HOST:PORT of this machine, such as :7443", err)
+	}
+	token := c.Key.Derive("relay token")
+	r := &Relay{
+		link: identity.RelayLink{Relay: c.Key.Public(), Token: identity.Secret(token[:]), URLs: public},
+		log:  c.Log, udp: udp,
+		cookieSecret: identity.NewSecret(),
+		unregistered: make(chan struct{}, MaxUnregistered),
+		brains:       map[identity.PublicKey]*brain{},
+		channels:     map[uint64]*channel{},
+		byLimb:       map[netip.AddrPort]*channel{},
+	}
+	if r.log == nil {
+		r.log = slog.New(slog.DiscardHandler)
+	}
+	if public == nil {
+		for _, addr := range link.Dialable(c.Listen, int(r.Addr().Port())) {
+			r.link.URLs = append(r.link.URLs, (&url.URL{Scheme: "ws", Host: addr}).String())
+		}
+	}
+	if r.trunks, err = link.ListenTrunks(c.Key, sharedSocket{udp, r}); err != nil {
+		_ = tcp.Close()
+		return nil, err
+	}
+	r.ctx, r.cancel = context.WithCancel(context.Background())
+	r.web = &http.Server{
+		Handler:           r.handler(),
+		ReadHeaderTimeout: registerTimeout,
+		ReadTimeout:       registerTimeout,
+		WriteTimeout:      registerTimeout,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ErrorLog:          slog.NewLogLogger(r.log.Handler(), slog.LevelWarn),
+	}
+	r.workers.Go(func() { _ = r.web.Serve(netutil.LimitListener(tcp, MaxConnections)) })
+	r.workers.Go(r.acceptTrunks)
+	r.workers.Go(r.expireChannels)
+	r.log.Info("relay listening", "on", r.Addr(), "reached_at", strings.Join(r.link.URLs, " "))
+	return r, nil
+}
+
+// Link returns what a brain needs to register. It holds the token, and is the
+// same whenever the key and the addresses are.
+func (r *Relay) Link() string { return r.link.String() }
+
+// Addr returns the address on which the relay listens.
+func (r *Relay) Addr() netip.AddrPort { return r.udp.LocalAddr().(*net.UDPAddr).AddrPort() }
+
+// Close tells the brains, frees the port and waits for the relay's work to end.
+func (r *Relay) Close() error {
+	r.mu.Lock() // orders this against a request that is about to join workers
+	r.cancel()
+	r.mu.Unlock()
+	err := errors.Join(r.web.Close(), r.trunks.Close())
+	r.workers.Wait()
+	return err
+}
+
+func publicURL(public string) ([]string, error) {
+	if public == "" {
+		return nil, nil
+	}
+	text, bare := public, !strings.Contains(public, "://")
+	if bare {
+		text = "ws://" + public
+	}
+	if u, err := url.Parse(text); err == nil && (u.Scheme == "ws" || u.Scheme == "wss") && u.User == nil {
+		ip, _ := netip.ParseAddr(u.Hostname())
+		port, err := strconv.ParseUint(u.Port(), 10, 16)
+		if u.Hostname() != "" && !ip.IsUnspecified() && (err == nil && port > 0 || u.Port() == "" && !bare) {
+			return []string{u.String()}, nil
+		}
+	}
+	return nil, fmt.Errorf("others cannot dial %q; give --public a HOST:PORT, or wss://HOST behind a reverse proxy", public)
+}
+
+func listen(addr string) (net.Listener, *net.UDPConn, error) {
+	for attempt := 1; ; attempt++ {
+		tcp, err := net.Listen("tcp", addr)
+		if err != nil {
+			return nil, nil, err
+		}
+		udp, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(tcp.Addr().(*net.TCPAddr).AddrPort()))
+		if err == nil {
+			return tcp, udp, nil
+		}
+		_ = tcp.Close()
+		if attempt == portAttempts || !strings.HasSuffix(addr, ":0") {
+			return nil, nil, err
+		}
+	}
+}
+
+func (r *Relay) acceptTrunks() {
+	for {
+		trunk, err := r.trunks.Accept(r.ctx)
+		if err != nil {
+			return
+		}
+		r.workers.Go(func() { r.serveTrunk(trunk) })
+	}
+}
+
+func (r *Relay) serveTrunk(trunk link.Link) {
+	b := &brain{trunk: trunk, secret: identity.NewSecret()}
+	defer r.unregister(b)
+	if err := r.register(b); err != nil {
+		_ = trunk.Close(err.Error())
+		return
+	}
+	r.log.Info("brain registered", "key", trunk.Peer().Short(), "udp", trunk.Route() == link.QUIC)
+	<-trunk.Done()
+	r.log.Info("brain left", "key", trunk.Peer().Short(), "cause", trunk.Err())
+}
+
+// register reads the token from the trunk's first stream, and answers there.
+func (r *Relay) register(b *brain) error {
+	select {
+	case r.unregistered <- struct{}{}:
+		defer func() { <-r.unregistered }()
+	default:
+		return relaywire.Full
+	}
+	ctx, cancel := context.WithTimeout(r.ctx, registerTimeout)
+	defer cancel()
+	s, err := b.trunk.Accept(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = s.Close() }()
+	defer context.AfterFunc(ctx, func() { _ = s.Close() })()
+	var token identity.Secret
+	if _, err := io.ReadFull(s, token[:]); err != nil {
+		return err
+	}
+	refusal := relaywire.WrongToken
+	if token.Equal(r.link.Token) {
+		refusal = r.admit(b)
+	}
+	if refusal == 0 {
+		_, err = s.Write(append([]byte{0}, b.secret[:]...))
+		return err
+	}
+	r.log.Warn("brain refused", "key", b.trunk.Peer().Short(), "cause", refusal)
+	if _, err := s.Write([]byte{byte(refusal)}); err == nil && s.CloseWrite() == nil {
+		_, _ = s.Read(token[:]) // closing before the brain does could lose the answer
+	}
+	return refusal
+}
+
+// admit lets the newest trunk of a key win, so that a restarted brain never
+// waits for its old self to time out.
+func (r *Relay) admit(b *brain) relaywire.Refusal {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	old := r.brains[b.trunk.Peer()]
+	if old == nil && len(r.brains) >= MaxBrains {
+		return relaywire.Full
+	}
+	r.brains[b.trunk.Peer()] = b
+	if old != nil {
+		r.workers.Go(func() {
+			_ = old.trunk.Close("another brain registered with the same key; run only one copy of a brain's home")
+		})
+	}
+	return 0
+}
+
+func (r *Relay) unregister(b *brain) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.brains[b.trunk.Peer()] == b {
+		delete(r.brains, b.trunk.Peer())
+	}
+	if b.channels > 0 {
+		r.dropChannels(func(c *channel) bool { return c.brain == b })
+	}
+}

@@ -1,0 +1,61 @@
+// Relay joins limbs to a brain when neither can dial the other. It cannot read
+// what it carries.
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"limbic/protocol/home"
+	"limbic/protocol/identity"
+	"limbic/relay/forward"
+)
+
+const exitUsage = 2
+
+type serveCommand struct {
+	Listen string `required:"" env:"LIMBIC_LISTEN" placeholder:"ADDR" help:"Where to listen, for both UDP and TCP, such as :7443."`
+	Public string `env:"LIMBIC_PUBLIC" placeholder:"HOST:PORT" help:"Where brains and limbs reach the relay, if not at this machine's own addresses. Behind a reverse proxy, wss://HOST."`
+}
+
+// Run serves until the program is told to stop.
+func (c serveCommand) Run() error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	dir, err := home.Dir()
+	if err != nil {
+		return err
+	}
+	key, err := identity.LoadOrCreate(filepath.Join(dir, "relay.key"))
+	if err != nil {
+		return err
+	}
+	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	relay, err := forward.Start(forward.Config{Key: key, Listen: c.Listen, Public: c.Public, Log: log})
+	if err != nil {
+		return err
+	}
+	fmt.Println("ready", relay.Link())
+	<-ctx.Done()
+	return relay.Close()
+}
+
+func main() {
+	var cli struct {
+		Serve serveCommand `cmd:"" help:"Run the relay, and print the link to give to 'brain serve --relay'."`
+	}
+	parser := kong.Must(&cli, kong.Name("relay"), kong.Description("Joins Limbic's limbs to their brain, and cannot read what it carries."))
+	command, err := parser.Parse(os.Args[1:])
+	if err != nil {
+		parser.Errorf("%v; see `relay serve --help`", err)
+		os.Exit(exitUsage)
+	}
+	parser.FatalIfErrorf(command.Run())
+}
