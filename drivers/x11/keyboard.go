@@ -1,0 +1,334 @@
+package x11
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jezek/xgb/xproto"
+
+	"limbic/drivers/desktop"
+	"limbic/protocol/wire"
+)
+
+const (
+	maxRun    = 128                    // strokes sent between looks at the focus and the context
+	heldLimit = 500 * time.Millisecond // for a person to let go of a modifier
+)
+
+// keyboard is the keyboard for the length of one Type or Press. Characters that
+// its layout lacks are put on spare keycodes, which restore empties again.
+type keyboard struct {
+	*Driver
+	keys    *keymap
+	state   keyState
+	numLock byte // its mask, if it is on
+	layout  map[xproto.Keysym]stroke
+	shift   xproto.Keycode
+	spare   []xproto.Keycode
+
+	borrowed int  // how many of spare have been changed
+	unlocked byte // the locked and latched modifiers that were turned off
+}
+
+func (d *Driver) keyboard(ctx context.Context) (*keyboard, error) {
+	// The core keyboard takes on the layout of the device last used, and XTEST's
+	// may differ from the real one's. Releasing a key that is up selects it unseen.
+	d.fake(xproto.KeyRelease, byte(d.setup.MinKeycode))
+	k := &keyboard{Driver: d}
+	free, err := until(ctx, heldLimit, func() (_ bool, err error) {
+		k.state, err = d.keyState()
+		return k.state.held == 0, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if !free {
+		return nil, wire.Errorf(wire.Busy, "a modifier key is being held down on that desktop").Then("repeat once it is released")
+	}
+	if k.keys, err = d.keymap(); err != nil {
+		return nil, err
+	}
+	k.numLock = k.state.locked & k.keys.modifier(symNumLock, k.state.group).modifiers
+	k.layout = k.keys.strokes(k.state.group, k.numLock)
+	k.shift = k.keys.modifier(symShift, k.state.group).code
+	k.spare = k.keys.spare()
+	return k, nil
+}
+
+// unlock turns off Caps Lock and its like. Num Lock changes no key that is used.
+func (k *keyboard) unlock() {
+	if k.unlocked = (k.state.locked | k.state.latched) &^ k.numLock; k.unlocked != 0 {
+		k.lockModifiers(k.unlocked, 0, 0)
+	}
+}
+
+func (k *keyboard) restore() {
+	k.assign(k.spare[:k.borrowed], make([]xproto.Keysym, 2*k.borrowed))
+	if k.unlocked != 0 {
+		k.lockModifiers(k.unlocked, k.state.locked, k.state.latched)
+	}
+	_ = k.sync() // a lost connection is for the next call to report: the keys have gone in
+}
+
+// assign gives each keycode two symbols. Every request makes all clients reload
+// the keymap, so neighbours share one, and the grab has them all seen at once.
+func (k *keyboard) assign(codes []xproto.Keycode, symbols []xproto.Keysym) {
+	if len(codes) == 0 {
+		return
+	}
+	xproto.GrabServer(k.conn)
+	defer xproto.UngrabServer(k.conn)
+	for len(codes) > 0 {
+		n := 1
+		for n < len(codes) && codes[n] == codes[n-1]+1 {
+			n++
+		}
+		xproto.ChangeKeyboardMapping(k.conn, byte(n), codes[0], 2, symbols[:2*n])
+		codes, symbols = codes[n:], symbols[2*n:]
+	}
+}
+
+// borrow puts symbols on the spare keycodes, two on each.
+func (k *keyboard) borrow(symbols []xproto.Keysym) {
+	if len(symbols)%2 == 1 {
+		// The server would make a lone É into é and É.
+		symbols = append(slices.Clip(symbols), symbols[len(symbols)-1])
+	}
+	k.borrowed = max(k.borrowed, len(symbols)/2)
+	k.assign(k.spare[:len(symbols)/2], symbols)
+}
+
+// plan takes the next run from the start of text: its strokes, and the symbols
+// to borrow for them. Enter and Tab can close a window or move the focus, so
+// each is a run of its own, and what came before is confirmed first.
+func (k *keyboard) plan(text []rune) (strokes []stroke, missing []xproto.Keysym) {
+	for _, r := range text[:min(len(text), maxRun)] {
+		if movesFocus(r) && len(strokes) > 0 {
+			break
+		}
+		symbol := runeSymbol(r)
+		next := k.layout[symbol]
+		if next == nil {
+			slot := slices.Index(missing, symbol)
+			if slot < 0 {
+				if slot = len(missing); slot == 2*len(k.spare) {
+					break
+				}
+				missing = append(missing, symbol)
+			}
+			next = stroke{k.shift, k.spare[slot/2]}[1-slot%2:]
+		}
+		if strokes = append(strokes, next); movesFocus(r) {
+			break
+		}
+	}
+	return strokes, missing
+}
+
+func movesFocus(r rune) bool { return r == '\n' || r == '\t' }
+
+func (k *keyboard) strike(s stroke) {
+	for _, code := range s {
+		k.fake(xproto.KeyPress, byte(code))
+	}
+	for _, code := range slices.Backward(s) {
+		k.fake(xproto.KeyRelease, byte(code))
+	}
+}
+
+// someone returns the receiver, or an error if keys would be lost.
+func (d *Driver) someone() (receiver, error) {
+	to, err := d.receiver()
+	if err == nil && to == (receiver{}) {
+		err = desktop.ErrNoFocus()
+	}
+	return to, err
+}
+
+// Type enters text. If it stops early, the error says how much went in.
+func (d *Driver) Type(ctx context.Context, text string) (wire.Delivered, error) {
+	runes, sent := []rune(text), 0
+	delivered, err := d.input(ctx, func() (wire.Delivered, error) {
+		to, err := d.someone()
+		if err != nil {
+			return wire.No, err
+		}
+		k, err := d.keyboard(ctx)
+		if err != nil {
+			return wire.No, err
+		}
+		if (len(k.spare) == 0 || k.shift == 0) && slices.ContainsFunc(runes, func(r rune) bool { return k.layout[runeSymbol(r)] == nil }) {
+			return wire.No, errNoSpare()
+		}
+		k.unlock()
+		defer k.restore()
+		for sent < len(runes) {
+			if sent > 0 {
+				if to, err = k.carryOn(ctx, to, runes[sent-1]); err != nil {
+					return wire.Yes, err
+				}
+			}
+			strokes, missing := k.plan(runes[sent:])
+			sent += len(strokes)
+			if err := k.run(ctx, to, strokes, missing); err != nil {
+				return wire.Maybe, err
+			}
+		}
+		return wire.Yes, nil
+	})
+	if err != nil && sent > 0 {
+		cause := wire.AsError(err)
+		err = wire.Errorf(cause.Code, "%s, after %d of %d characters were sent", cause.Message, sent, len(runes)).
+			Then("take a screenshot, then type only what is missing")
+	}
+	return delivered, err
+}
+
+// carryOn returns the receiver for the next run, unless the typing must stop.
+func (k *keyboard) carryOn(ctx context.Context, before receiver, last rune) (receiver, error) {
+	if err := ctx.Err(); err != nil {
+		return before, err
+	}
+	to, err := k.someone()
+	if err == nil && to.window != before.window && !movesFocus(last) {
+		err = wire.Errorf(wire.Mismatch, "another window took the keyboard focus")
+	}
+	return to, err
+}
+
+// run sends strokes, and returns once the spare keycodes may be changed again.
+func (k *keyboard) run(ctx context.Context, to receiver, strokes []stroke, missing []xproto.Keysym) error {
+	k.borrow(missing)
+	for _, s := range strokes {
+		k.strike(s)
+	}
+	if len(missing) == 0 {
+		return k.sync()
+	}
+	// Only if the keys all went to one window does its answer cover them.
+	after, err := k.receiver()
+	if err != nil {
+		return err
+	}
+	passed, err := k.fence(ctx, to)
+	if err == nil && (passed != answered || after != to) {
+		return errUnconfirmed()
+	}
+	return err
+}
+
+// Press presses a chord and releases it.
+func (d *Driver) Press(ctx context.Context, chord wire.Chord) (wire.Delivered, error) {
+	return d.input(ctx, func() (wire.Delivered, error) {
+		symbol, character := keySymbol(chord.Key)
+		if symbol == 0 {
+			return wire.No, wire.Errorf(wire.BadRequest, "%.40q is not a key", chord.Key).Then("name one key, such as Enter or ctrl+l")
+		}
+		to, err := d.someone()
+		if err != nil {
+			return wire.No, err
+		}
+		k, err := d.keyboard(ctx)
+		if err != nil {
+			return wire.No, err
+		}
+		held, err := k.modifiers(chord.Hold)
+		if err != nil {
+			return wire.No, err
+		}
+		group, keys := k.find(symbol)
+		if keys == nil && len(k.spare) == 0 {
+			return wire.No, errNoSpare()
+		}
+		if character {
+			k.unlock()
+		}
+		defer k.restore()
+		if keys != nil {
+			held = slices.DeleteFunc(held, func(code xproto.Keycode) bool { return slices.Contains(keys, code) })
+			err = k.strikeInGroup(group, slices.Concat(held, keys))
+		} else {
+			err = k.strikeBorrowed(ctx, to, held, symbol)
+		}
+		if err != nil {
+			return wire.Maybe, err
+		}
+		return wire.Yes, nil
+	})
+}
+
+func (k *keyboard) modifiers(hold wire.Modifiers) (stroke, error) {
+	var held stroke
+	for _, m := range []struct {
+		bit  wire.Modifiers
+		name string
+	}{{wire.Ctrl, "Control"}, {wire.Alt, "Alt"}, {wire.Meta, "Meta"}, {wire.Shift, "Shift"}} {
+		if hold&m.bit == 0 {
+			continue
+		}
+		code := k.keys.modifier(namedKeys[m.name], k.state.group).code
+		if code == 0 {
+			return nil, wire.Errorf(wire.Unsupported, "the keyboard's layout has no %s key", m.name).Then("use the pointer, or change the layout")
+		}
+		held = append(held, code)
+	}
+	return held, nil
+}
+
+// find looks for a symbol in the active group and then in the others, because
+// a window manager knows its shortcuts by their real keycodes.
+func (k *keyboard) find(symbol xproto.Keysym) (group byte, keys stroke) {
+	if keys = k.layout[symbol]; keys != nil {
+		return k.state.group, keys
+	}
+	for group = range 4 {
+		if keys = k.keys.strokes(group, k.numLock)[symbol]; keys != nil {
+			break
+		}
+	}
+	return group, keys
+}
+
+func (k *keyboard) strikeInGroup(group byte, s stroke) error {
+	if group == k.state.group {
+		k.strike(s)
+		return k.sync()
+	}
+	// The grab keeps a desktop that enforces its own choice of group from stepping in.
+	xproto.GrabServer(k.conn)
+	k.lockGroup(group)
+	k.strike(s)
+	k.lockGroup(k.state.lockedGroup)
+	xproto.UngrabServer(k.conn)
+	return k.sync()
+}
+
+func (k *keyboard) strikeBorrowed(ctx context.Context, to receiver, held stroke, symbol xproto.Keysym) error {
+	k.borrow([]xproto.Keysym{symbol, shifted(symbol)})
+	k.strike(append(held, k.spare[0]))
+	// A window that closes has read its ctrl+q.
+	passed, err := k.fence(ctx, to)
+	if err == nil && passed == unanswered {
+		return errUnconfirmed()
+	}
+	return err
+}
+
+// shifted gives a Latin letter its capital, as a real key would, so that ctrl+shift+t is not ctrl+t.
+func shifted(symbol xproto.Keysym) xproto.Keysym {
+	if symbol >= 'a' && symbol <= 'z' {
+		return symbol - 'a' + 'A'
+	}
+	return symbol
+}
+
+func errUnconfirmed() error {
+	return wire.Errorf(wire.Unconfirmed, "the application did not confirm that it read keys which the keyboard's layout lacks").
+		Then("take a screenshot before you repeat it")
+}
+
+func errNoSpare() error {
+	return wire.Errorf(wire.Unsupported, "the keyboard's layout lacks a key that is needed, and has no spare keycode to put it on").
+		Then("switch the desktop to a layout that has it")
+}

@@ -1,0 +1,79 @@
+package x11
+
+import (
+	"context"
+	"image"
+
+	"github.com/jezek/xgb/xproto"
+	"github.com/jezek/xgb/xtest"
+
+	"limbic/drivers/desktop"
+	"limbic/protocol/wire"
+)
+
+// X reports the wheel as these buttons. Its first three are numbered as in package desktop.
+const wheelUp, wheelDown, wheelLeft, wheelRight = 4, 5, 6, 7
+
+func (d *Driver) fake(event, detail byte) {
+	xtest.FakeInput(d.conn, event, detail, 0, 0, 0, 0, 0)
+}
+
+func (d *Driver) move(to image.Point) {
+	xtest.FakeInput(d.conn, xproto.MotionNotify, 0, 0, d.root, int16(to.X), int16(to.Y), 0)
+}
+
+// Point takes the pointer through the states.
+func (d *Driver) Point(ctx context.Context, states ...desktop.Pointer) (wire.Delivered, error) {
+	return d.input(ctx, func() (wire.Delivered, error) {
+		var released uint16
+		for i, state := range states {
+			if i == 0 || state.At != states[i-1].At {
+				d.move(state.At)
+			}
+			if d.held != 0 && d.held != state.Held {
+				d.fake(xproto.ButtonRelease, byte(d.held))
+				released = xproto.ButtonMask1 << (d.held - 1)
+			}
+			if state.Held != 0 && d.held != state.Held {
+				d.fake(xproto.ButtonPress, byte(state.Held))
+				released = 0
+			}
+			d.held = state.Held
+		}
+		// A window manager freezes the pointer while it considers a click, and keys
+		// would overtake it. The button reads as down until the click has been passed on.
+		passed, err := until(ctx, focusLimit, func() (bool, error) {
+			pointer, err := xproto.QueryPointer(d.conn, d.root).Reply()
+			return err == nil && pointer.Mask&released == 0, err
+		})
+		if passed {
+			return wire.Yes, nil
+		}
+		if err == nil {
+			err = wire.Errorf(wire.Unconfirmed, "the click was sent, but the window manager has not passed it on").
+				Then("take a screenshot before you repeat it")
+		}
+		return wire.Maybe, err
+	})
+}
+
+// Wheel turns the wheel at a point.
+func (d *Driver) Wheel(ctx context.Context, at, notches image.Point) (wire.Delivered, error) {
+	return d.input(ctx, func() (wire.Delivered, error) {
+		turn := func(button byte, times int) {
+			for range times {
+				d.fake(xproto.ButtonPress, button)
+				d.fake(xproto.ButtonRelease, button)
+			}
+		}
+		d.move(at)
+		turn(wheelDown, notches.Y)
+		turn(wheelUp, -notches.Y)
+		turn(wheelRight, notches.X)
+		turn(wheelLeft, -notches.X)
+		if err := d.sync(); err != nil {
+			return wire.Maybe, err
+		}
+		return wire.Yes, nil
+	})
+}
