@@ -1,6 +1,9 @@
 package wire
 
-import "regexp"
+import (
+	"regexp"
+	"time"
+)
 
 // The versions of the protocol that this build speaks.
 const (
@@ -75,14 +78,22 @@ type Welcome struct {
 }
 
 // Request opens each stream from a brain to a limb, which answers with a Reply.
-// One field is set.
+// One field is set, besides Stamp.
 type Request struct {
+	Stamp   Stamp    `json:"stamp,omitzero"` // with Command and Ask
 	Command *Command `json:"command,omitempty"`
 	// Ask is the ID of a command whose reply was lost. The limb answers once
 	// that command has ended, and refuses from then on an ID that it never saw.
 	Ask   string `json:"ask,omitempty"`
 	End   string `json:"end,omitempty"`   // a session to end
 	Probe bool   `json:"probe,omitempty"` // an empty Reply shows that the limb is there
+}
+
+// Stamp is the place and time of a command's intent in the journal. It lets a
+// ledger of bounded size tell a new ID from one that it has forgotten.
+type Stamp struct {
+	Seq  uint64    `json:"seq"`
+	Time time.Time `json:"time"`
 }
 
 // Cancel may follow a Command or an Ask on its stream. It stops the command's
@@ -96,6 +107,30 @@ type Reply struct {
 	Result *Result `json:"result,omitempty"`
 	Unseen bool    `json:"unseen,omitempty"` // to Ask: the command never ran, and never will
 	Error  *Error  `json:"error,omitempty"`  // the request was refused, and nothing was done
+}
+
+// LoseArtifacts marks a result whose artifacts cannot be had, for the reason
+// err. It is no longer a success, but still says what was delivered.
+func (r *Result) LoseArtifacts(err error) {
+	r.Artifacts = nil
+	r.Spoil("its artifacts were lost", err)
+}
+
+// Spoil marks a result that went wrong after the command itself had ended. The
+// message keeps how the command ended, so that nobody repeats it by mistake.
+func (r *Result) Spoil(what string, err error) {
+	cause, ended := AsError(err), string(r.Status)
+	if r.Error != nil {
+		ended += " (" + string(r.Error.Code) + ")"
+	}
+	r.Fail(Errorf(cause.Code, "the command ended as %s, but %s: %s", ended, what, cause.Message).Then("%s", cause.Next))
+}
+
+// Gist returns what must survive of a result that is too large to pass on.
+func (r Result) Gist(why error) Result {
+	gist := Result{Status: r.Status, Delivered: r.Delivered, Limb: r.Limb, TookMS: r.TookMS, Error: r.Error}
+	gist.Spoil("its answer was dropped", why)
+	return gist
 }
 
 var sessionName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)

@@ -1,0 +1,261 @@
+// Package bus is the one path of every command: validate, apply policy, journal
+// the intent, dispatch, journal the result.
+//
+// It sends a command at most once. When a reply is lost it asks the limb's
+// ledger, and what cannot be known is reported as unknown. Links belong to
+// package fleet, and how a result is shown to the faces that call the bus.
+package bus
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"limbic/brain/fleet"
+	"limbic/brain/journal"
+	"limbic/brain/policy"
+	"limbic/protocol/catalog"
+	"limbic/protocol/wire"
+)
+
+// DefaultSession is the session of a request that names none.
+const DefaultSession = "default"
+
+// Limits.
+const (
+	MaxOnce   = 256 // bytes in a once key
+	MaxFanOut = 64  // limbs that one request works on at a time; the rest wait their turn
+)
+
+// Config says what a Bus joins.
+type Config struct {
+	Home    string // the brain's folder
+	Journal *journal.Journal
+	Fleet   *fleet.Fleet
+	Policy  policy.Policy
+	Log     *slog.Logger // may be nil
+}
+
+// Bus is safe for concurrent use.
+type Bus struct {
+	Config
+	patience patience
+	sessions *sessions
+	keys     locks
+	ctx      context.Context // ends at Close
+	cancel   context.CancelFunc
+	workers  sync.WaitGroup
+
+	mu        sync.Mutex
+	unsettled map[string]*intent // by ID: sent, and the outcome is not in the journal
+}
+
+// Open makes a bus. From then on it settles, as their limbs link, the intents
+// that a crash left without a result.
+func Open(c Config) (*Bus, error) {
+	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	b := &Bus{Config: c, patience: usualPatience, unsettled: map[string]*intent{}}
+	var err error
+	if b.sessions, err = loadSessions(c.Home); err != nil {
+		return nil, err
+	}
+	if err := b.loadPending(); err != nil {
+		return nil, err
+	}
+	b.ctx, b.cancel = context.WithCancel(context.Background())
+	c.Fleet.OnLink(func(conn *fleet.Conn) {
+		if b.enter() {
+			go func() {
+				defer b.workers.Done()
+				b.endOwed(b.ctx, conn)
+				b.settleAll(conn)
+			}()
+		}
+	})
+	return b, nil
+}
+
+// Close cancels the commands under way, and waits until their results are
+// journaled. Close the fleet and the journal after it.
+func (b *Bus) Close() {
+	b.mu.Lock()
+	b.cancel()
+	b.mu.Unlock()
+	b.workers.Wait()
+}
+
+// enter counts one more worker, unless the bus is closed.
+func (b *Bus) enter() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.ctx.Err() != nil {
+		return false
+	}
+	b.workers.Add(1)
+	return true
+}
+
+// Request is a caller's command.
+type Request struct {
+	Call    catalog.Call // from catalog.Resolve or Action.Bind
+	Session string       // DefaultSession if empty; an MCP client's starts with wire.MCPPrefix
+	// Once makes the request safe to repeat: a later one with the same key gets
+	// this one's result, with "repeated": true, and does nothing. Only if this one
+	// failed with nothing delivered does the later one run.
+	Once string
+	Env  map[string]string // the caller's display; only the built-in limb gets it
+	Dry  bool              // check everything that the brain can, then send and record nothing
+}
+
+// Do runs a request on its call's target, or else on its session's limb. It
+// returns in bounded time, and once the result is in the journal. When ctx
+// ends, the limb is told to stop.
+func (b *Bus) Do(ctx context.Context, req Request) wire.Result {
+	return b.DoOn(ctx, req, "")[0]
+}
+
+// DoOn runs a request on each limb of a list such as "a,b", "tag:T" or "all",
+// and returns their results in the order of their names. A list that is wrong
+// or stands for no limb gives one failure. With an empty list it is Do.
+func (b *Bus) DoOn(ctx context.Context, req Request, on string) []wire.Result {
+	fail := func(err error) []wire.Result { return []wire.Result{wire.Failure(err, wire.No)} }
+	if !b.enter() {
+		return fail(wire.Errorf(wire.Cancelled, "the brain is stopping").Then("repeat the command once it is back"))
+	}
+	defer b.workers.Done()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(b.ctx, cancel)()
+
+	req.Session = cmp.Or(req.Session, DefaultSession)
+	if err := req.validate(on); err != nil {
+		return fail(err)
+	}
+	if on == "" {
+		limb := cmp.Or(req.Call.Target, b.Limb(req.Session))
+		return []wire.Result{b.doOne(ctx, req, limb, limb)}
+	}
+	limbs, err := b.Fleet.Select(on)
+	if err != nil {
+		return fail(err)
+	}
+	items := strings.FieldsFunc(on, func(r rune) bool { return r == ',' || r == ' ' })
+	slices.Sort(items)
+	scope := strings.Join(slices.Compact(items), ",")
+
+	results := make([]wire.Result, len(limbs))
+	turns := make(chan struct{}, MaxFanOut)
+	var all sync.WaitGroup
+	for i, limb := range limbs {
+		turns <- struct{}{}
+		all.Go(func() {
+			results[i] = b.doOne(ctx, req, limb, scope)
+			<-turns
+		})
+	}
+	all.Wait()
+	return results
+}
+
+// validate binds the call again, because all that follows counts on its types.
+func (r *Request) validate(on string) (err error) {
+	target := r.Call.Target
+	switch {
+	case r.Call.Action == nil:
+		return wire.Errorf(wire.BadRequest, "the request names no action").Then("brain catalog lists them")
+	case on != "" && target != "":
+		return wire.Errorf(wire.BadRequest, "the URI names the limb %.70q, and --on names limbs too", target).Then("use one or the other")
+	case len(r.Once) > MaxOnce || !utf8.ValidString(r.Once):
+		return wire.Errorf(wire.BadRequest, "that cannot be a once key").Then("give up to %d bytes of UTF-8", MaxOnce)
+	}
+	if r.Call, err = r.Call.Action.Bind(r.Call.Args); err != nil {
+		return err
+	}
+	r.Call.Target = target
+	return wire.CheckSession(r.Session)
+}
+
+// doOne runs a request on one of the limbs that scope stands for.
+func (b *Bus) doOne(ctx context.Context, req Request, limb, scope string) (result wire.Result) {
+	switch {
+	case req.Dry:
+		result = b.dry(req, limb)
+	case req.Once != "":
+		result = b.once(ctx, req, limb, scope)
+	default:
+		in := b.newIntent(req, limb)
+		result = b.dispatch(ctx, req, in, b.begin(req, in))
+	}
+	result.Limb = limb
+	dropTyped(&result)
+	return result
+}
+
+func dropTyped(result *wire.Result) {
+	result.Typed = nil
+	for i := range result.Steps {
+		dropTyped(&result.Steps[i])
+	}
+}
+
+// reach returns the link to a limb that can run the call.
+func (b *Bus) reach(limb string, call catalog.Call) (*fleet.Conn, error) {
+	conn, err := b.Fleet.Conn(limb)
+	if err != nil {
+		return nil, err
+	}
+	hello := conn.Hello()
+	for _, c := range append(call.Steps(), call) {
+		if !slices.Contains(hello.Actions, c.Action.URI()) {
+			return nil, wire.Errorf(wire.Unsupported, "the limb %s (build %.40s) does not have %s", limb, hello.Build, c.Action.URI()).
+				Then("upgrade that limb, or use another")
+		}
+	}
+	return conn, nil
+}
+
+func (b *Bus) dry(req Request, limb string) wire.Result {
+	result := wire.Result{Status: wire.OK, Delivered: wire.No, Note: "dry run: nothing was sent"}
+	result.Fields = map[string]any{"dry": true, "uri": req.Call.Action.URI(), "args": req.Call.Args}
+	conn, err := b.reach(limb, req.Call)
+	if err == nil {
+		err = catalog.Grants(conn.Hello().Grants).Allow(req.Call)
+	}
+	if err != nil {
+		result.Fail(err)
+	}
+	return result
+}
+
+// patience is how long the bus waits for a limb.
+type patience struct {
+	slack   time.Duration // for the network and the disk
+	browser time.Duration // for a browser to start
+	rejoin  time.Duration // for a limb to return after a cut
+}
+
+var usualPatience = patience{slack: 10 * time.Second, browser: time.Minute, rejoin: 5 * time.Second}
+
+// perKey is the time allowed for typing each byte of text.
+const perKey = 5 * time.Millisecond
+
+// bound is a generous limit on the whole of a call.
+func (p patience) bound(call catalog.Call) time.Duration {
+	total := p.slack
+	if call.Action.Scheme == "browser" {
+		total += p.browser
+	}
+	for _, c := range append(call.Steps(), call) {
+		fields, _ := c.Args["fields"].([]map[string]any)
+		// Each input waits for its target, settles, and waits for its expects.
+		total += time.Duration(1+len(fields)) * (2*c.Timeout() + wire.MaxSettle)
+		text, _ := c.Args["text"].(string)
+		total += time.Duration(len(text)) * perKey
+	}
+	return total
+}

@@ -1,0 +1,164 @@
+package bus
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"limbic/brain/fleet"
+	"limbic/brain/journal"
+	"limbic/protocol/chain"
+	"limbic/protocol/wire"
+)
+
+// intent is a command's record in the journal. Its exported fields are the payload.
+type intent struct {
+	Args  map[string]any `json:"args,omitempty"` // with digests for typed text
+	Query bool           `json:"query,omitempty"`
+	// Ledger names the ledger that the command went to. Without it, it was not sent.
+	Ledger string `json:"ledger,omitempty"`
+	// Same is equal for the requests that may share a once key.
+	Same string `json:"same,omitempty"`
+
+	header   chain.Header
+	started  time.Time // zero for one that was read back
+	answered bool      // the journal has a result for it, which says unknown
+}
+
+func (b *Bus) newIntent(req Request, limb string) *intent {
+	id := rand.Text()
+	return &intent{
+		// With the ID in the digest, equal texts do not show as equal.
+		Args:    req.Call.Redacted(func(text string) string { return "digest:" + b.Journal.Digest(id+text) }),
+		Query:   req.Call.Action.Query,
+		header:  chain.Header{URI: req.Call.Action.URI(), Limb: limb, Session: req.Session, ID: id, Once: req.Once},
+		started: time.Now(),
+	}
+}
+
+// readIntent reads a command's record. If the payload was dropped, the intent
+// has no Same, and a Ledger that no limb has.
+func readIntent(record chain.Record) *intent {
+	in := &intent{header: record.Header}
+	if json.Unmarshal(record.Payload, in) != nil {
+		in.Ledger = "dropped"
+	}
+	in.Args = nil // nothing needs them, and they may be large
+	return in
+}
+
+func (in *intent) stamp() wire.Stamp { return wire.Stamp{Seq: in.header.Seq, Time: in.header.Time} }
+
+// append journals a record about a command.
+func (b *Bus) append(kind string, in *intent, payload any) (chain.Record, error) {
+	data, err := json.Marshal(payload)
+	if err != nil {
+		return chain.Record{}, err
+	}
+	h := in.header
+	record, err := b.Journal.Append(journal.Entry{Kind: kind, URI: h.URI, Limb: h.Limb, Session: h.Session, ID: h.ID, Once: h.Once, Payload: data})
+	switch {
+	case errors.Is(err, journal.ErrTooLarge):
+		err = wire.Errorf(wire.TooLarge, "it has %d bytes, and the limit is %d", len(data), journal.MaxPayload).Then("send or ask for less at a time")
+	case errors.Is(err, journal.ErrBusy):
+		err = wire.Errorf(wire.Busy, "too many records are waiting for the disk").Then("wait, then repeat")
+	}
+	return record, err
+}
+
+// start is how far begin got: to a link, or to a reason for sending nothing.
+type start struct {
+	conn      *fleet.Conn
+	err       error
+	journaled bool
+}
+
+// begin finds the limb's link and journals the intent.
+func (b *Bus) begin(req Request, in *intent) (s start) {
+	if s.conn, s.err = b.reach(in.header.Limb, req.Call); s.err == nil {
+		s.err = b.sessions.touch(req.Session, s.conn.Name)
+	}
+	if s.err == nil {
+		in.Ledger = s.conn.Hello().Ledger
+	}
+	record, err := b.append(journal.KindCommand, in, in)
+	if err != nil {
+		cause := wire.AsError(err)
+		return start{err: wire.Errorf(cause.Code, "the command was not sent, because it cannot be journaled: %s", cause.Message).Then("%s", cause.Next)}
+	}
+	in.header, in.Args, s.journaled = record.Header, nil, true
+	return s
+}
+
+// dispatch sends a command that has begun, and journals its result.
+func (b *Bus) dispatch(ctx context.Context, req Request, in *intent, s start) wire.Result {
+	if !s.journaled {
+		return wire.Failure(s.err, wire.No)
+	} else if s.err != nil {
+		return b.finish(in, wire.Failure(s.err, wire.No))
+	}
+	bound := b.patience.bound(req.Call)
+	late := wire.Errorf(wire.Timeout, "the limb %s did not finish within %v", s.conn.Name, bound.Round(time.Second)).
+		Then("look at the screen before you repeat it; brain limbs shows whether the limb is online")
+	ctx, cancel := context.WithTimeoutCause(ctx, bound, late)
+	defer cancel()
+
+	cmd := &wire.Command{ID: in.header.ID, Session: req.Session, Action: in.header.URI, Args: req.Call.Args, Trust: b.Policy.Trust}
+	if s.conn.Name == fleet.Local {
+		cmd.Env = req.Env
+	}
+	var result wire.Result
+	err := s.conn.Call(ctx, wire.Request{Command: cmd, Stamp: in.stamp()}, func(reply wire.Reply) {
+		if reply.Result == nil && reply.Error != nil {
+			result = wire.Failure(reply.Error, wire.No)
+			return
+		}
+		result = believe(reply.Result)
+		b.store(&result, req.Call)
+	})
+	known := true
+	if err != nil {
+		result, known = b.recover(ctx, in, err)
+	}
+	if errors.Is(context.Cause(ctx), late) && result.Error != nil && result.Error.Code == wire.Cancelled {
+		result.Error = late // it was the bus that cancelled
+	}
+	if result = b.finish(in, result); !known || result.Seq == 0 && !in.Query {
+		b.postpone(in, result.Seq != 0)
+	}
+	return result
+}
+
+// believe returns a limb's result, unless it makes no sense.
+func believe(result *wire.Result) wire.Result {
+	statuses := []wire.Status{wire.OK, wire.Noop, wire.Failed, wire.Blocked, wire.NeedsHuman, wire.Unknown}
+	if result == nil || !slices.Contains(statuses, result.Status) || result.OK() && (result.Error != nil || result.Delivered == wire.Maybe) {
+		return wire.Failure(wire.Errorf(wire.Internal, "the limb's answer makes no sense").
+			Then("look at the screen before you repeat it, and check that the limb is up to date"), wire.Maybe)
+	}
+	r := *result
+	r.Seq, r.Limb, r.TookMS = 0, "", 0 // the brain's to say
+	return r
+}
+
+// finish journals a result, and returns it as the caller may see it.
+func (b *Bus) finish(in *intent, result wire.Result) wire.Result {
+	result.Limb = in.header.Limb
+	if !in.started.IsZero() {
+		result.TookMS = float64(time.Since(in.started).Microseconds()) / 1000
+	}
+	record, err := b.append(journal.KindResult, in, result)
+	if wire.Is(err, wire.TooLarge) {
+		result = result.Gist(err)
+		record, err = b.append(journal.KindResult, in, result)
+	}
+	if err != nil {
+		b.Log.Error("cannot journal a result", "id", in.header.ID, "cause", err)
+		result.Spoil("its result cannot be journaled", err)
+	}
+	result.Seq = record.Seq
+	return result
+}

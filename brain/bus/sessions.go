@@ -1,0 +1,187 @@
+package bus
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"limbic/brain/fleet"
+	"limbic/limb/host/statefile"
+	"limbic/protocol/wire"
+)
+
+// SessionsFile is the name, in a brain's home, of what it keeps about sessions.
+const SessionsFile = "sessions.json"
+
+// MaxSessions is how many sessions the bus keeps track of.
+const MaxSessions = 4096
+
+const (
+	sessionsVersion = 1
+	endWithin       = 10 * time.Second
+)
+
+type session struct {
+	Limb string   `json:"limb,omitempty"` // as chosen with Use
+	Used []string `json:"used,omitempty"` // the limbs that hold something for it
+}
+
+type sessionsFile struct {
+	Version  int                `json:"version"`
+	Sessions map[string]session `json:"sessions"`
+}
+
+// sessions are kept on disk, except for those of MCP clients, which end with the process.
+type sessions struct {
+	path string
+	mu   sync.Mutex
+	all  map[string]session
+	owed map[string][]string // by limb: the sessions that it has yet to be told to end
+}
+
+func loadSessions(home string) (*sessions, error) {
+	path, file := filepath.Join(home, SessionsFile), sessionsFile{}
+	if err := statefile.Load(path, sessionsVersion, &file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if file.Sessions == nil {
+		file.Sessions = map[string]session{}
+	}
+	return &sessions{path: path, all: file.Sessions, owed: map[string][]string{}}, nil
+}
+
+func durable(name string) bool { return !strings.HasPrefix(name, wire.MCPPrefix) }
+
+// put stores a session, or with nil removes it. The caller holds s.mu.
+func (s *sessions) put(name string, next *session) error {
+	if _, known := s.all[name]; !known && next != nil && len(s.all) >= MaxSessions && !s.evict() {
+		return wire.Errorf(wire.Busy, "there are %d sessions, which is the limit", MaxSessions).Then("use one that exists")
+	}
+	if durable(name) {
+		file := sessionsFile{sessionsVersion, map[string]session{}}
+		for other, kept := range s.all {
+			if other != name && durable(other) {
+				file.Sessions[other] = kept
+			}
+		}
+		if next != nil {
+			file.Sessions[name] = *next
+		}
+		if err := statefile.Save(s.path, file); err != nil {
+			return err
+		}
+	}
+	if delete(s.all, name); next != nil {
+		s.all[name] = *next
+	}
+	return nil
+}
+
+// evict forgets a session whose next command would go where it goes now.
+func (s *sessions) evict() bool {
+	for name, old := range s.all {
+		if durable(name) && cmp.Or(old.Limb, fleet.Local) == fleet.Local {
+			delete(s.all, name)
+			return true
+		}
+	}
+	return false
+}
+
+// touch notes that a session is about to use a limb.
+func (s *sessions) touch(name, limb string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	next := s.all[name]
+	if slices.Contains(next.Used, limb) {
+		return nil
+	}
+	s.settle(limb, name) // a late End must not hit the session that now has this name
+	next.Used = append(slices.Clip(next.Used), limb)
+	return s.put(name, &next)
+}
+
+// settle strikes a session from what a limb is owed. The caller holds s.mu.
+func (s *sessions) settle(limb, name string) {
+	if s.owed[limb] = slices.DeleteFunc(s.owed[limb], func(n string) bool { return n == name }); len(s.owed[limb]) == 0 {
+		delete(s.owed, limb)
+	}
+}
+
+// Limb returns the limb on which a session's commands run when they name none.
+func (b *Bus) Limb(session string) string {
+	b.sessions.mu.Lock()
+	defer b.sessions.mu.Unlock()
+	return cmp.Or(b.sessions.all[cmp.Or(session, DefaultSession)].Limb, fleet.Local)
+}
+
+// Use sets a session's limb, which may be offline but must exist. If the limb
+// is later revoked, the session's commands fail: they never go to another.
+func (b *Bus) Use(session, limb string) error {
+	session = cmp.Or(session, DefaultSession)
+	if err := wire.CheckSession(session); err != nil {
+		return err
+	}
+	if _, err := b.Fleet.Conn(limb); err != nil && !wire.Is(err, wire.Offline) {
+		return err
+	}
+	s := b.sessions
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	next := s.all[session]
+	next.Limb = limb
+	return s.put(session, &next)
+}
+
+// End forgets a session, and ends it on each limb that it used. One that is
+// offline is told when it next links.
+func (b *Bus) End(ctx context.Context, session string) error {
+	session = cmp.Or(session, DefaultSession)
+	s := b.sessions
+	s.mu.Lock()
+	used := s.all[session].Used
+	for _, limb := range used {
+		if len(s.owed[limb]) < MaxSessions {
+			s.owed[limb] = append(s.owed[limb], session)
+		}
+	}
+	err := s.put(session, nil)
+	s.mu.Unlock()
+
+	var all sync.WaitGroup
+	for _, limb := range used {
+		if conn, err := b.Fleet.Conn(limb); err == nil {
+			all.Go(func() { b.end(ctx, conn, session) })
+		}
+	}
+	all.Wait()
+	return err
+}
+
+func (b *Bus) end(ctx context.Context, conn *fleet.Conn, session string) {
+	ctx, cancel := context.WithTimeout(ctx, endWithin)
+	defer cancel()
+	_ = conn.Call(ctx, wire.Request{End: session}, func(reply wire.Reply) { // otherwise it stays owed
+		if reply.Error == nil {
+			b.sessions.mu.Lock()
+			defer b.sessions.mu.Unlock()
+			b.sessions.settle(conn.Name, session)
+		}
+	})
+}
+
+// endOwed ends the sessions that ended while a limb was away.
+func (b *Bus) endOwed(ctx context.Context, conn *fleet.Conn) {
+	b.sessions.mu.Lock()
+	owed := slices.Clone(b.sessions.owed[conn.Name])
+	b.sessions.mu.Unlock()
+	for _, session := range owed {
+		b.end(ctx, conn, session)
+	}
+}

@@ -1,0 +1,123 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"limbic/protocol/link"
+	"limbic/protocol/wire"
+)
+
+const (
+	openWithin  = 5 * time.Second  // for a free stream
+	cancelGrace = 3 * time.Second  // for the reply to a request that was cancelled
+	stallLimit  = 30 * time.Second // between two pieces of an artifact
+)
+
+// Conn is one link to a limb that is online.
+type Conn struct {
+	Name  string
+	link  link.Link
+	hello atomic.Pointer[wire.Hello]
+}
+
+// Hello returns what the limb last said of itself.
+func (c *Conn) Hello() wire.Hello { return *c.hello.Load() }
+
+// Call sends one request, in one round trip, and gives the reply to use, which
+// may read the bodies of its artifacts until it returns. A request that could
+// not be sent at all gets a Reply with an Error, as if the limb had refused it.
+//
+// When ctx ends the limb is told to cancel, and has a moment to say how far it
+// got. If Call returns an error, no reply came and use was not called: the
+// request may or may not have arrived.
+func (c *Conn) Call(ctx context.Context, req wire.Request, use func(wire.Reply)) error {
+	var artifacts []wire.Artifact
+	if req.Command != nil {
+		artifacts = req.Command.Artifacts
+	}
+	s, err := c.open(ctx)
+	if err != nil {
+		wire.CloseArtifacts(artifacts)
+		use(wire.Reply{Error: wire.AsError(err)})
+		return nil
+	}
+	defer func() { _ = s.Close() }()
+
+	sent := make(chan struct{})
+	defer context.AfterFunc(ctx, func() {
+		_ = s.SetDeadline(time.Now().Add(cancelGrace))
+		<-sent
+		_ = wire.WriteFrame(s, wire.Cancel{Cancel: true}) // if it is lost, so is the reply
+	})()
+	err = wire.WriteFrame(s, req, artifacts...)
+	close(sent)
+	if refusal, ok := errors.AsType[*wire.Error](err); ok {
+		use(wire.Reply{Error: refusal})
+		return nil
+	} else if err != nil {
+		_ = s.CloseWrite() // the limb may have refused it early, and said why
+	}
+
+	var reply wire.Reply
+	if err := wire.ReadFrame(s, &reply); err != nil {
+		return err
+	}
+	if reply.Result != nil {
+		if err := wire.ReadArtifacts(steady{ctx, s}, reply.Result.Artifacts); err != nil {
+			reply.Result.LoseArtifacts(err)
+		}
+	}
+	use(reply)
+	return nil
+}
+
+func (c *Conn) open(ctx context.Context) (link.Stream, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	soon, cancel := context.WithTimeout(ctx, openWithin)
+	defer cancel()
+	s, err := c.link.Open(soon)
+	switch {
+	case err == nil:
+		return s, nil
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case soon.Err() != nil:
+		return nil, wire.Errorf(wire.Busy, "%d requests to the limb %s are under way", link.MaxStreams, c.Name).Then("wait, then repeat")
+	}
+	return nil, offline(c.Name)
+}
+
+// steady reads for as long as bytes keep coming and ctx lasts.
+type steady struct {
+	ctx context.Context
+	link.Stream
+}
+
+func (s steady) Read(p []byte) (int, error) {
+	if s.ctx.Err() == nil { // otherwise the grace for a cancelled call applies
+		_ = s.SetReadDeadline(time.Now().Add(stallLimit))
+	}
+	return s.Stream.Read(p)
+}
+
+// answers reports whether the limb replies to a probe within the time.
+func (c *Conn) answers(within time.Duration) bool {
+	deadline := time.Now().Add(within)
+	ctx, cancel := context.WithDeadline(context.Background(), deadline)
+	defer cancel()
+	s, err := c.link.Open(ctx)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = s.Close() }()
+	_ = s.SetDeadline(deadline)
+	return wire.WriteFrame(s, wire.Request{Probe: true}) == nil && wire.ReadFrame(s, &wire.Reply{}) == nil
+}
+
+// Done is closed when the link has ended.
+func (c *Conn) Done() <-chan struct{} { return c.link.Done() }

@@ -1,0 +1,214 @@
+// Package host is a limb's side of the protocol. It says hello to a brain, then
+// checks, records and runs the commands that come over the link.
+//
+// It trusts the brain for nothing: arguments are validated again, and grants
+// are the limb's own. Driving a screen is left to Sessions, and keeping a link
+// up to package link.
+package host
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"time"
+
+	"limbic/limb/host/statefile"
+	"limbic/limb/ledger"
+	"limbic/protocol/catalog"
+	"limbic/protocol/wire"
+)
+
+// The folders, in a home, of the limb that `limb run` starts and of a brain's built-in limb.
+const (
+	RunFolder   = "limb"
+	LocalFolder = "local"
+)
+
+// MaxRunning is how many commands a limb works on at one time. More get busy.
+const MaxRunning = 128
+
+const (
+	orphanAfter = 10 * time.Minute // without a brain, until its MCP clients' sessions end
+	grantsEvery = time.Second      // how soon new grants reach running commands and the brain's list
+)
+
+// Sessions runs the browser:// and desktop:// calls.
+type Sessions interface {
+	// Do stops when ctx ends. The result's artifacts have Body and Size set.
+	Do(ctx context.Context, cmd wire.Command, call catalog.Call, grants catalog.Grants) wire.Result
+	End(name string)
+	Names() []string
+}
+
+// Config says what a Host is made of.
+type Config struct {
+	Dir      string // the host's own folder, made if need be
+	Sessions Sessions
+	// Grants is asked before every command, so a change holds at once. While it
+	// fails, nothing is granted.
+	Grants func() (catalog.Grants, error)
+	Local  bool              // this is the built-in limb, which heeds Command.Env
+	Linked func(name string) // called each time that a brain admits the limb; may be nil
+	Log    *slog.Logger      // may be nil
+}
+
+// Fixed is a Config's Grants that never change.
+func Fixed(grants catalog.Grants) func() (catalog.Grants, error) {
+	return func() (catalog.Grants, error) { return grants, nil }
+}
+
+// Host serves one brain, over one link after another.
+type Host struct {
+	Config
+	ledger      *ledger.Ledger
+	ledgerName  string
+	run         string
+	orphanAfter time.Duration
+	ctx         context.Context // ends at Close
+	cancel      context.CancelFunc
+	workers     sync.WaitGroup
+
+	mu       sync.Mutex
+	serial   uint64
+	streams  int
+	running  map[*work]bool
+	links    int
+	unlinked time.Time // when the last link ended; zero once the orphans are ended
+
+	orphans  sync.Mutex // held while they are ended, so that a new brain's sessions are spared
+	brainRun string
+}
+
+// Open opens the ledger in c.Dir. If another process has it, the error matches ledger.ErrInUse.
+func Open(c Config) (*Host, error) {
+	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	h := &Host{Config: c, run: rand.Text(), orphanAfter: orphanAfter, running: map[*work]bool{}}
+	dir := filepath.Join(c.Dir, "ledger")
+	err := os.MkdirAll(dir, 0o700)
+	if err != nil {
+		return nil, err
+	}
+	if h.ledger, err = ledger.Open(dir); err != nil {
+		return nil, err
+	}
+	if h.ledgerName, err = nameLedger(dir); err != nil {
+		return nil, errors.Join(err, h.ledger.Close())
+	}
+	h.ctx, h.cancel = context.WithCancel(context.Background())
+	h.workers.Go(h.tend)
+	return h, nil
+}
+
+// nameLedger returns a name that changes if the ledger is made afresh, or is
+// copied to another folder or machine.
+func nameLedger(dir string) (string, error) {
+	file := struct {
+		Version int    `json:"version"`
+		ID      string `json:"id"`
+	}{1, rand.Text()}
+	path := filepath.Join(dir, "id.json")
+	err := statefile.Load(path, file.Version, &file)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = statefile.Save(path, file)
+	}
+	hostname, _ := os.Hostname()                 // whichever of these
+	machine, _ := os.ReadFile("/etc/machine-id") // the system has
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", file.ID, dir, hostname, machine))
+	return fmt.Sprintf("%x", sum[:12]), err
+}
+
+// Close cancels the commands that are running, gives their replies a moment to
+// leave, and closes the ledger. It closes neither the link nor the Sessions.
+func (h *Host) Close() error {
+	h.mu.Lock()
+	h.cancel()
+	h.mu.Unlock()
+	h.workers.Wait()
+	return h.ledger.Close()
+}
+
+// Idle reports whether no request is under way.
+func (h *Host) Idle() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.streams == 0
+}
+
+// tend does what no request prompts: it stops commands whose grant was taken
+// away, and ends the sessions of a brain that has not come back.
+func (h *Host) tend() {
+	ticker := time.NewTicker(grantsEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+		case <-h.ctx.Done():
+			return
+		}
+		if !h.Idle() {
+			grants := h.grants()
+			h.stop(func(w *work) bool { return grants.Allow(w.call) != nil })
+		}
+		h.orphans.Lock()
+		h.mu.Lock()
+		abandoned := h.links == 0 && !h.unlinked.IsZero() && time.Since(h.unlinked) >= h.orphanAfter
+		if abandoned {
+			h.unlinked = time.Time{}
+		}
+		h.mu.Unlock()
+		if abandoned {
+			h.endOrphans()
+		}
+		h.orphans.Unlock()
+	}
+}
+
+func (h *Host) grants() catalog.Grants {
+	grants, err := h.Grants()
+	if err != nil {
+		return nil // a command that needs one reports the error
+	}
+	return grants
+}
+
+// meet notes which process of the brain is at the other end. The MCP clients of
+// an earlier one went with it.
+func (h *Host) meet(run string) {
+	h.orphans.Lock()
+	defer h.orphans.Unlock()
+	if h.brainRun != "" && h.brainRun != run {
+		h.endOrphans()
+	}
+	h.brainRun = run
+}
+
+func (h *Host) endOrphans() {
+	h.stop(func(w *work) bool { return strings.HasPrefix(w.session, wire.MCPPrefix) })
+	for _, name := range h.Sessions.Names() {
+		if strings.HasPrefix(name, wire.MCPPrefix) {
+			_ = h.guard(func() { h.Sessions.End(name) }) // logged
+		}
+	}
+}
+
+// guard turns a panic in handler into an error.
+func (h *Host) guard(handler func()) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			h.Log.Error("a handler panicked", "cause", cause, "stack", string(debug.Stack()))
+			err = wire.Errorf(wire.Internal, "the limb hit a bug of its own").Then("look at the screen before you repeat it; the limb's log has the details")
+		}
+	}()
+	handler()
+	return nil
+}
