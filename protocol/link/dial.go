@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"slices"
@@ -201,6 +202,8 @@ func (d dialer) explain(e endpoint, err error) error {
 		if d.profile == trunkAtBrain {
 			next = "; use the link that `relay serve` prints now"
 		}
+	} else if errors.Is(err, io.EOF) {
+		err, next = errors.New("cut off during the handshake"), "; try again, then read the relay's log"
 	} else if _, ok := errors.AsType[*net.DNSError](err); ok {
 		next = "; check the name and this machine's DNS"
 	} else if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {

@@ -13,9 +13,10 @@ import (
 
 const (
 	firstPause = 50 * time.Millisecond
-	shortPause = time.Second      // the longest pause early in an outage
-	longPause  = 15 * time.Second // the longest of all
-	steadyLink = 2 * time.Second  // a link that lasts this long ends an outage
+	limbPause  = time.Second            // the longest pause early in an outage
+	trunkPause = 250 * time.Millisecond // the same for a brain, on which all its limbs wait
+	longPause  = 15 * time.Second       // the longest of all
+	steadyLink = 2 * time.Second        // a link that lasts this long ends an outage
 
 	firstUpgrade = 5 * time.Second // before looking for a better route; then doubled
 	lastUpgrade  = 2 * time.Minute
@@ -46,7 +47,7 @@ func Keep(ctx context.Context, c KeepConfig, serve func(context.Context, Link) e
 	if err != nil {
 		return err
 	}
-	return keeper{d, c.Idle, orDiscard(c.Log), func(error) {}}.run(ctx, serve)
+	return keeper{d, limbPause, c.Idle, orDiscard(c.Log), func(error) {}}.run(ctx, serve)
 }
 
 func orDiscard(log *slog.Logger) *slog.Logger {
@@ -58,9 +59,10 @@ func orDiscard(log *slog.Logger) *slog.Logger {
 
 type keeper struct {
 	dialer
-	idle   func() bool
-	log    *slog.Logger
-	failed func(error) // told of every failure
+	earlyPause time.Duration
+	idle       func() bool
+	log        *slog.Logger
+	failed     func(error) // told of every failure
 }
 
 func (k keeper) run(ctx context.Context, serve func(context.Context, Link) error) error {
@@ -98,14 +100,14 @@ func (k keeper) run(ctx context.Context, serve func(context.Context, Link) error
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		pause = nextPause(pause, time.Since(outage))
+		pause = nextPause(pause, k.earlyPause, time.Since(outage))
 	}
 }
 
 // nextPause doubles, but stays small beside the outage so far: a short outage
 // is over quickly, and thousands of limbs do not pester a brain that is long gone.
-func nextPause(pause, outage time.Duration) time.Duration {
-	return min(2*pause, max(shortPause, outage/30), longPause)
+func nextPause(pause, early, outage time.Duration) time.Duration {
+	return min(2*pause, max(early, outage/30), longPause)
 }
 
 // hold serves l until it ends. It returns why, or a better link to serve next.

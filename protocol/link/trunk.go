@@ -39,7 +39,7 @@ func (l *Listener) listenRelay(ctx context.Context, c ListenConfig) error {
 	}
 	l.routes = append(l.routes, relay.URLs...)
 	r := &registration{l, c.Key.Public(), relay.Token, orDiscard(c.Log), make(chan error, 1)}
-	l.workers.Go(func() { _ = keeper{d, nil, r.log, r.report}.run(l.ctx, r.serve) })
+	l.workers.Go(func() { _ = keeper{d, trunkPause, nil, r.log, r.report}.run(l.ctx, r.serve) })
 	select {
 	case err := <-r.first:
 		if errors.Is(err, relaywire.WrongToken) || errors.Is(err, identity.ErrWrongKey) {

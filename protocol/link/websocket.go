@@ -21,6 +21,8 @@ import (
 // maxProxyReply bounds a proxy's answer to CONNECT, in bytes.
 const maxProxyReply = 16 << 10
 
+var proxyFor = http.ProxyFromEnvironment
+
 func (d dialer) dialWebSocket(ctx context.Context, relay *url.URL) (Link, error) {
 	target := relay.JoinPath(relaywire.SplicePath, d.peer.String())
 	if d.profile == trunkAtBrain {
@@ -82,7 +84,7 @@ func (c wsConn) Close() error {
 
 // transportFor reaches relay through HTTPS_PROXY, unless NO_PROXY exempts it.
 func transportFor(relay *url.URL) (*http.Transport, error) {
-	proxy, err := http.ProxyFromEnvironment(&http.Request{URL: &url.URL{Scheme: "https", Host: hostPort(relay)}})
+	proxy, err := proxyFor(&http.Request{URL: &url.URL{Scheme: "https", Host: hostPort(relay)}})
 	if err != nil {
 		return nil, err
 	}
