@@ -139,6 +139,9 @@ func (j *Journal) commitQueued() {
 }
 
 func (j *Journal) commit(head chain.Head, batch []*request) error {
+	if err := j.inPlace(); err != nil {
+		return fmt.Errorf("write to %s: %w; run `brain restart`", j.path, err)
+	}
 	before := head
 	err := transact(j.db.Update, func(s store) error {
 		s.records.FillPercent = 1 // keys only ascend, so a page never needs room later
@@ -159,7 +162,7 @@ func (j *Journal) commit(head chain.Head, batch []*request) error {
 		j.publish(head)
 		return nil
 	}
-	err = fmt.Errorf("write to %s: %w; check that its disk is sound and has room", j.db.Path(), err)
+	err = fmt.Errorf("write to %s: %w; check that its disk is sound and has room", j.path, err)
 	// A commit that fails in its last sync may be in the file all the same.
 	// Going on from the old head would fork the chain.
 	if stored, endErr := readEnd(j.db, j.key); endErr != nil || stored.Hash != before.Hash {

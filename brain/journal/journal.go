@@ -56,6 +56,8 @@ var (
 type Journal struct {
 	db        *bolt.DB
 	file      os.FileInfo // as opened, to notice a replacement
+	path      string
+	minSize   int64 // of a file that has its meta pages
 	key       *chain.Key
 	textKey   []byte
 	artifacts string
@@ -116,6 +118,7 @@ func (j *Journal) open(path string) error {
 	if j.db, err = openBolt(path, false); err != nil {
 		return err
 	}
+	j.path, j.minSize = path, 2*int64(j.db.Info().PageSize)
 	if j.head, err = readEnd(j.db, j.key); err == nil {
 		j.file, err = os.Stat(path)
 	}

@@ -1,8 +1,9 @@
 package journal
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/binary"
-	"errors"
 	"hash/fnv"
 	"os"
 
@@ -20,6 +21,7 @@ const (
 
 	branchPage   = 0x01
 	leafPage     = 0x02
+	metaPage     = 0x04
 	freelistPage = 0x10
 	bucketLeaf   = 0x01
 	longFreelist = 0xFFFF // the real count follows the header
@@ -36,11 +38,14 @@ type pageFile struct {
 	file     *os.File
 	pageSize uint64
 	seen     []bool // by page id
+	overflow []bool // by page id
 	deep     bool
+	flaw     error // damage that is safe to read past, but not to write to
 }
 
 // checkPages inspects the file of db, which nobody may be writing. Unless deep,
-// it reads only the branch pages, a hundredth of the file.
+// it passes over the leaves of records that no append will touch, which are
+// nearly all of the file.
 func checkPages(db *bolt.DB, deep bool) error {
 	file, err := os.Open(db.Path())
 	if err != nil {
@@ -56,18 +61,19 @@ func checkPages(db *bolt.DB, deep bool) error {
 		return errTangled
 	}
 	f.seen = make([]bool, uint64(info.Size())/f.pageSize)
+	f.overflow = make([]bool, len(f.seen))
 
 	meta, metaErr := f.newestMeta()
 	if meta == nil {
 		return metaErr
 	}
-	if _, err := f.walk(native.Uint64(meta[metaRoot:]), true); err != nil {
+	if _, err := f.walk(native.Uint64(meta[metaRoot:]), topTree); err != nil {
 		return err
 	}
 	if native.Uint64(meta[metaPages:]) > uint64(len(f.seen)) {
 		return unreadable("the file is cut short")
 	}
-	return errors.Join(metaErr, f.checkFreelist(native.Uint64(meta[metaFreelist:])))
+	return cmp.Or(metaErr, f.flaw, f.checkFreelist(native.Uint64(meta[metaFreelist:])))
 }
 
 // read returns n bytes at an offset in a page, with zeros past the file's end.
@@ -110,7 +116,7 @@ func (f *pageFile) checkFreelist(page uint64) error {
 		ids = ids[8:]
 	}
 	for i := range count {
-		if id := native.Uint64(ids[8*i:]); id < 2 || id >= pages || f.seen[id] {
+		if id := native.Uint64(ids[8*i:]); id < 2 || id >= pages || f.seen[id] || f.overflow[id] {
 			return unreadable("its free list is damaged")
 		}
 	}
@@ -128,20 +134,34 @@ func (f *pageFile) mark(page uint64) error {
 	return nil
 }
 
-// walk marks the tree under page, and reports whether page is a leaf. The
-// leaves of the top tree hold the roots of the buckets.
-func (f *pageFile) walk(page uint64, top bool) (leaf bool, err error) {
+// tree says what the leaves of a tree hold.
+type tree int
+
+const (
+	topTree tree = iota // the roots of the buckets
+	recordTree
+	otherTree
+)
+
+// walk marks the pages under page, and reports whether page is a leaf.
+func (f *pageFile) walk(page uint64, in tree) (leaf bool, err error) {
 	if err := f.mark(page); err != nil {
 		return false, err
 	}
 	header := f.read(page, 0, pageHeader)
-	leaf = native.Uint16(header[8:]) == leafPage
-	if leaf && !top {
+	flags, count := native.Uint16(header[8:]), uint64(native.Uint16(header[10:]))
+	f.markOverflow(page, uint64(native.Uint32(header[12:])))
+	switch leaf = flags == leafPage; {
+	case leaf && in != topTree:
 		return true, nil
-	}
-	count := uint64(native.Uint16(header[10:]))
-	if !leaf && native.Uint16(header[8:]) == branchPage && count == 0 {
+	case flags == branchPage && count == 0:
 		return false, errTangled // bbolt would follow its first element all the same
+	case !leaf && flags != branchPage:
+		f.flaw = unreadable("a page is damaged")
+		if flags == metaPage || flags == freelistPage {
+			return false, errTangled // bbolt would take it for a branch
+		}
+		return false, nil
 	}
 	elements := f.read(page, pageHeader, count*elementSize)
 	aboveLeaves := false
@@ -149,28 +169,45 @@ func (f *pageFile) walk(page uint64, top bool) (leaf bool, err error) {
 		e := elements[i*elementSize:]
 		switch {
 		case leaf && native.Uint32(e)&bucketLeaf != 0:
-			err = f.walkBucket(page, pageHeader+i*elementSize+uint64(native.Uint32(e[4:]))+uint64(native.Uint32(e[8:])))
+			err = f.walkBucket(page, pageHeader+i*elementSize+uint64(native.Uint32(e[4:])), uint64(native.Uint32(e[8:])))
 		case leaf:
-		case aboveLeaves && !f.deep && !top:
+		case aboveLeaves && in == recordTree && !f.deep && i < count-1:
 			err = f.mark(native.Uint64(e[8:]))
 		default:
-			aboveLeaves, err = f.walk(native.Uint64(e[8:]), top)
+			aboveLeaves, err = f.walk(native.Uint64(e[8:]), in)
 		}
 	}
 	return leaf, err
 }
 
-// walkBucket follows the bucket whose value is at an offset in page. A small
-// bucket has no root page: its one leaf follows in the value.
-func (f *pageFile) walkBucket(page, offset uint64) error {
+// markOverflow marks the n pages that continue page. bbolt frees them one by
+// one when it rewrites the page, however many they claim to be.
+func (f *pageFile) markOverflow(page, n uint64) {
+	for id := page + 1; id <= page+n; id++ {
+		if id >= uint64(len(f.seen)) || f.overflow[id] {
+			f.flaw = unreadable("a page's length is damaged")
+			return
+		}
+		f.overflow[id] = true
+	}
+}
+
+// walkBucket follows the bucket whose name, then value, is at an offset in page.
+// A small bucket has no root page: its one leaf follows in the value.
+func (f *pageFile) walkBucket(page, offset, nameSize uint64) error {
 	const bucketHeader = 16
-	value := f.read(page, offset, bucketHeader+pageHeader)
-	if root := native.Uint64(value); root != 0 {
-		_, err := f.walk(root, false)
-		return err
+	value := f.read(page, offset+nameSize, bucketHeader+pageHeader)
+	root := native.Uint64(value)
+	if root == 0 {
+		if native.Uint16(value[bucketHeader+8:]) != leafPage {
+			return errTangled // as a branch, it could be its own child
+		}
+		return nil
 	}
-	if native.Uint16(value[bucketHeader+8:]) != leafPage {
-		return errTangled // as a branch, it could be its own child
+	in := otherTree
+	if bytes.Equal(f.read(page, offset, min(nameSize, f.pageSize)), recordsBucket) {
+		in = recordTree
 	}
-	return nil
+	_, err := f.walk(root, in)
+	return err
 }

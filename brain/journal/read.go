@@ -17,7 +17,7 @@ import (
 func (j *Journal) Read(after uint64, limit int) ([]chain.Record, error) {
 	last := j.Head().Last
 	var page []chain.Record
-	err := transact(j.db.View, func(s store) error {
+	err := j.view(func(s store) error {
 		for size := 0; after < last && len(page) < min(limit, MaxPage) && size < maxPageBytes; after++ {
 			r, err := s.record(after+1, j.key)
 			if err != nil {
@@ -117,7 +117,7 @@ func (j *Journal) Pending() ([]chain.Record, error) {
 
 // lookUp returns the records whose keys index finds.
 func (j *Journal) lookUp(index func(store) [][]byte) (records []chain.Record, err error) {
-	err = transact(j.db.View, func(s store) error {
+	err = j.view(func(s store) error {
 		seqs := index(s)
 		slices.SortFunc(seqs, bytes.Compare)
 		for _, seq := range seqs {

@@ -91,6 +91,26 @@ func transact(begin func(func(*bolt.Tx) error) error, f func(store) error) error
 	})
 }
 
+// inPlace reports an error unless the open store is still the file at its path.
+// Otherwise appends would be acknowledged into a file that the next start will
+// not see, and on an emptied file bbolt would fault while it holds its locks.
+func (j *Journal) inPlace() error {
+	now, err := os.Stat(j.path)
+	if err != nil || !os.SameFile(j.file, now) || now.Size() < j.minSize {
+		return unreadable(reasonReplaced)
+	}
+	return nil
+}
+
+const reasonReplaced = "it was removed, emptied or replaced while it was open"
+
+func (j *Journal) view(f func(store) error) error {
+	if err := j.inPlace(); err != nil {
+		return err
+	}
+	return transact(j.db.View, f)
+}
+
 // bounded cuts a value whose stored length is absurd, before anything copies it.
 func bounded(value []byte) []byte { return value[:min(len(value), maxLine)] }
 

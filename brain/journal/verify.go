@@ -34,23 +34,20 @@ func (j *Journal) Export(w io.Writer) error {
 }
 
 func (j *Journal) verify(emit func([]byte) error) (chain.Report, error) {
-	acknowledged, path := j.Head().Last, j.db.Path()
-	report, err := verifyStore(j.db, j.key.Trust(), emit)
-	if err != nil {
-		return report, err
-	}
-	// Editors replace a file instead of writing to it, which the open one does not show.
-	now, statErr := os.Stat(path)
-	replaced := statErr != nil || !os.SameFile(j.file, now)
-	if replaced {
-		if report, err = VerifyFile(path, j.key.Trust()); err != nil && statErr == nil {
+	acknowledged := j.Head().Last
+	var report chain.Report
+	if j.inPlace() == nil {
+		var err error
+		if report, err = verifyStore(j.db, j.key.Trust(), emit); err != nil || report.Records >= acknowledged {
+			return report, err
+		}
+	} else if now, err := os.Stat(j.path); err == nil && !os.SameFile(j.file, now) {
+		// Editors replace a file instead of writing to it. The new one shows the edit.
+		if report, err = VerifyFile(j.path, j.key.Trust()); err != nil {
 			return report, err
 		}
 	}
-	if replaced || report.Records < acknowledged {
-		return chain.Report{}, &chain.Damage{Seq: report.Records + 1, Reason: "the store was removed or replaced while it was open"}
-	}
-	return report, nil
+	return chain.Report{}, &chain.Damage{Seq: report.Records + 1, Reason: "the store cannot be trusted: " + reasonReplaced}
 }
 
 // VerifyFile checks the store at path without changing it. It returns ErrInUse
