@@ -152,7 +152,7 @@ func quicError(err error) error {
 	} else if errors.Is(err, os.ErrDeadlineExceeded) {
 		return os.ErrDeadlineExceeded
 	}
-	return fmt.Errorf("%w: %v", ErrLost, err)
+	return fmt.Errorf("%w: %s", ErrLost, cleanReason(err.Error())) // a transport error quotes the peer
 }
 
 type quicStream struct {
