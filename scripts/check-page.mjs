@@ -23,21 +23,31 @@ const options = {
   noEmit: true,
   skipDefaultLibCheck: true,
   target: ts.ScriptTarget.ESNext,
-  lib: ["lib.esnext.d.ts", "lib.dom.d.ts", "lib.dom.iterable.d.ts"],
+  lib: ["lib.esnext.d.ts", "lib.dom.d.ts"],
   types: [],
 };
 const host = ts.createCompilerHost(options);
 host.readFile = (name) => (name === joined ? source : ts.sys.readFile(name));
 const program = ts.createProgram([joined, ...files.filter((name) => name.endsWith(".d.ts"))], options, host);
 
+const partAt = (start) => starts.findLast(({ offset }) => offset <= start);
+
 function place({ file, start }) {
-  const part = file?.fileName === joined && starts.findLast(({ offset }) => offset <= start);
+  const part = file?.fileName === joined && partAt(start);
   if (!part) return file?.fileName ?? folder;
   const lines = source.slice(part.offset, start).split("\n");
   return `${part.file}:${lines.length}:${lines.at(-1).length + 1}`;
 }
 
-for (const problem of ts.getPreEmitDiagnostics(program)) {
+// The driver chooses the order of the files, so a name that another file declares
+// is not used too early just because that file sorts later here.
+const usedBeforeDeclared = 2448;
+const problems = ts.getPreEmitDiagnostics(program);
+const acrossFiles = problems
+  .filter((p) => p.code === usedBeforeDeclared && partAt(p.start) !== partAt(p.relatedInformation[0].start))
+  .map((p) => p.start);
+
+for (const problem of problems.filter((p) => !acrossFiles.includes(p.start))) {
   console.error(`${place(problem)}: TS${problem.code} ${ts.flattenDiagnosticMessageText(problem.messageText, "\n")}`);
   process.exitCode = 1;
 }
