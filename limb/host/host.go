@@ -25,6 +25,7 @@ import (
 	"limbic/limb/host/statefile"
 	"limbic/limb/ledger"
 	"limbic/protocol/catalog"
+	"limbic/protocol/link"
 	"limbic/protocol/wire"
 )
 
@@ -38,8 +39,9 @@ const (
 const MaxRunning = 128
 
 const (
-	orphanAfter = 10 * time.Minute // without a brain, until its MCP clients' sessions end
-	grantsEvery = time.Second      // how soon new grants reach running commands and the brain's list
+	ledgerFolder = "ledger"
+	orphanAfter  = 10 * time.Minute // without a brain, until its MCP clients' sessions end
+	grantsEvery  = time.Second      // how soon new grants reach running commands and the brain's list
 )
 
 // Sessions runs the browser:// and desktop:// calls.
@@ -57,9 +59,9 @@ type Config struct {
 	// Grants is asked before every command, so a change holds at once. While it
 	// fails, nothing is granted.
 	Grants func() (catalog.Grants, error)
-	Local  bool              // this is the built-in limb, which heeds Command.Env
-	Linked func(name string) // called each time that a brain admits the limb; may be nil
-	Log    *slog.Logger      // may be nil
+	Local  bool                                // this is the built-in limb, which heeds Command.Env
+	Linked func(name string, route link.Route) // called each time that a brain admits the limb; may be nil
+	Log    *slog.Logger                        // may be nil
 }
 
 // Fixed is a Config's Grants that never change.
@@ -93,11 +95,8 @@ type Host struct {
 func Open(c Config) (*Host, error) {
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	h := &Host{Config: c, run: rand.Text(), orphanAfter: orphanAfter, running: map[*work]bool{}}
-	dir := filepath.Join(c.Dir, "ledger")
-	err := os.MkdirAll(dir, 0o700)
-	if err != nil {
-		return nil, err
-	}
+	dir := filepath.Join(c.Dir, ledgerFolder)
+	var err error
 	if h.ledger, err = ledger.Open(dir); err != nil {
 		return nil, err
 	}
@@ -107,6 +106,15 @@ func Open(c Config) (*Host, error) {
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	h.workers.Go(h.tend)
 	return h, nil
+}
+
+// InUse reports whether a Host is open on dir.
+func InUse(dir string) bool {
+	l, err := ledger.Open(filepath.Join(dir, ledgerFolder))
+	if err == nil {
+		_ = l.Close() // nothing was written
+	}
+	return errors.Is(err, ledger.ErrInUse)
 }
 
 // nameLedger returns a name that changes if the ledger is made afresh, or is

@@ -85,7 +85,7 @@ func (h *Host) Serve(ctx context.Context, l link.Link) error {
 	admitted = true
 	h.meet(w.Run)
 	if h.Linked != nil {
-		h.Linked(w.Name)
+		h.Linked(w.Name, l.Route())
 	}
 
 	var reporter sync.WaitGroup
