@@ -1,0 +1,167 @@
+// Package views turns results, limbs, records and the catalogue into text for
+// people and models.
+//
+// Whatever came from a screen is data. It is shown inside a wrapper that it can
+// neither open nor close, and it cannot forge a status line or steer a terminal.
+// What a page's lines say is for the limb to decide.
+package views
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"limbic/protocol/wire"
+)
+
+// Limits, in characters, on what is shown outside the wrapper.
+const (
+	maxURL     = 200
+	maxTitle   = 100
+	maxMessage = 1500
+	maxWord    = 64
+)
+
+// Options say what a reader needs besides the result itself.
+type Options struct {
+	Limb  bool // name the limb, because the reader did not just choose it
+	Paths bool // say where each artifact is stored
+}
+
+// Result is the text form of r: a status line, remarks, then what was seen.
+func Result(r wire.Result, options Options) string {
+	head := []string{"[status: " + Line(string(r.Status), maxWord) + "]"}
+	if options.Limb && r.Limb != "" {
+		head = append(head, "on "+Line(r.Limb, maxWord))
+	}
+	if r.URL != "" {
+		head = append(head, Line(strings.ReplaceAll(r.URL, " ", "%20"), maxURL))
+	}
+	if r.Title != "" {
+		head = append(head, `"`+strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(Line(r.Title, maxTitle))+`"`)
+	}
+	if r.Error != nil {
+		head = append(head, Line(string(r.Error.Code)+": "+r.Error.Error(), maxMessage))
+	}
+	facts := facts(r)
+	if !r.OK() {
+		facts = slices.Insert(facts, 0, "delivered: "+Line(string(r.Delivered), maxWord))
+	}
+	if len(facts) > 0 {
+		head = append(head, "("+strings.Join(facts, "; ")+")")
+	}
+	lines := []string{strings.Join(head, " ")}
+	if r.Note != "" {
+		lines = append(lines, Line(r.Note, maxMessage))
+	}
+	for _, artifact := range Artifacts(r) {
+		if options.Paths && artifact.Path != "" {
+			lines = append(lines, defang(artifact.Path))
+		}
+	}
+	// Parts that are harmless alone could spell a mark together.
+	lines = append([]string{"[" + defang(strings.Join(lines, "\n")[1:])}, steps(r)...)
+	if seen := seen(r); seen != "" {
+		if len(r.Steps) > 0 && strings.HasSuffix(lines[len(lines)-1], "</untrusted>") {
+			lines = append(lines, "in all:")
+		}
+		lines = append(lines, Untrusted(seen))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Artifacts lists the files of r and of its steps, each once.
+func Artifacts(r wire.Result) []wire.Artifact {
+	all := slices.Clone(r.Artifacts)
+	for _, step := range r.Steps {
+		for _, artifact := range step.Artifacts {
+			if !slices.ContainsFunc(all, func(a wire.Artifact) bool { return a.SHA256 == artifact.SHA256 }) {
+				all = append(all, artifact)
+			}
+		}
+	}
+	return all
+}
+
+// steps says only what the batch's own status does not imply.
+func steps(r wire.Result) (lines []string) {
+	for i, step := range r.Steps {
+		said := facts(step)
+		if !step.OK() && step.Delivered != "" {
+			said = slices.Insert(said, 0, "delivered: "+Line(string(step.Delivered), maxWord))
+		}
+		if step.Status != wire.OK {
+			said = slices.Insert(said, 0, Line(string(step.Status), maxWord))
+		}
+		if !step.OK() && i > 0 {
+			said = append(said, "the steps before it were done")
+		}
+		if step.Note != "" && step.Note != r.Note {
+			said = append(said, Line(step.Note, maxMessage))
+		}
+		seen := seen(step)
+		if seen == r.Seen {
+			seen = ""
+		}
+		if len(said) > 0 || seen != "" {
+			lines = append(lines, strings.TrimSpace("step "+strconv.Itoa(i+1)+": "+defang(strings.Join(said, "; "))))
+		}
+		if seen != "" {
+			lines = append(lines, Untrusted(seen))
+		}
+	}
+	return lines
+}
+
+// facts are the flags, and those of the verb's fields that cannot carry a page's words.
+func facts(r wire.Result) (facts []string) {
+	for _, name := range slices.Sorted(maps.Keys(r.Fields)) {
+		if small(r.Fields[name]) {
+			value, _ := json.Marshal(r.Fields[name]) // a number or a truth value
+			facts = append(facts, Line(name, maxWord)+": "+string(value))
+		}
+	}
+	if r.AlreadyTrue {
+		facts = append(facts, "already_true: the expect held before this command")
+	}
+	if r.Pending {
+		facts = append(facts, "pending: the screen is still changing")
+	}
+	return facts
+}
+
+func small(value any) bool {
+	switch value.(type) {
+	case bool, int, int64, float64, json.Number:
+		return true
+	}
+	return false
+}
+
+// seen falls back on the verb's larger fields, so that no answer is lost for want of a Seen.
+func seen(r wire.Result) string {
+	if r.Seen != "" {
+		return r.Seen
+	}
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(r.Fields)) {
+		if value := r.Fields[name]; !small(value) && value != nil && value != "" {
+			lines = append(lines, fmt.Sprintf("%s: %s", name, compact(value)))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// compact is value as JSON, with its angle brackets left for defang to judge.
+func compact(value any) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return fmt.Sprint(value)
+	}
+	return strings.TrimSpace(out.String())
+}
