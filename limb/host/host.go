@@ -54,8 +54,8 @@ type Sessions interface {
 
 // Config says what a Host is made of.
 type Config struct {
-	Dir      string // the host's own folder, made if need be
-	Sessions Sessions
+	Dir      string   // the host's own folder, made if need be
+	Sessions Sessions // not used before the first Serve
 	// Grants is asked before every command, so a change holds at once. While it
 	// fails, nothing is granted.
 	Grants func() (catalog.Grants, error)
