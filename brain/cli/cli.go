@@ -1,0 +1,187 @@
+// Package cli is the brain's command line: it reads arguments, refuses bad ones
+// before any daemon starts, and turns outcomes into output and an exit status.
+//
+// The work is the daemon's, and the wording of results is package views'.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"unicode/utf8"
+
+	"github.com/alecthomas/kong"
+
+	"limbic/brain/daemon"
+	"limbic/brain/views"
+	"limbic/protocol/catalog"
+	"limbic/protocol/home"
+	"limbic/protocol/wire"
+)
+
+// The exit statuses besides 0.
+const (
+	exitFailed     = 1
+	exitUsage      = 2
+	exitBlocked    = 3
+	exitNeedsHuman = 4
+	exitUnknown    = 5
+)
+
+type commands struct {
+	JSON    bool             `help:"Print JSON, errors too."`
+	Version kong.VersionFlag `help:"Print the version." env:"-"` // installers use LIMBIC_VERSION for another purpose
+
+	Do      doCmd      `cmd:"" help:"Run one action, such as: brain do browser://page/navigate url=https://example.com"`
+	MCP     mcpCmd     `cmd:"" name:"mcp" help:"Serve MCP on stdin and stdout."`
+	Catalog catalogCmd `cmd:"" help:"List every action."`
+	Explain explainCmd `cmd:"" help:"Describe an action and its arguments."`
+	Serve   serveCmd   `cmd:"" help:"Run the daemon in the foreground, where other machines can reach it."`
+	Invite  inviteCmd  `cmd:"" help:"Print a ticket with which another machine can join."`
+	Limbs   limbsCmd   `cmd:"" help:"List the machines."`
+	Use     useCmd     `cmd:"" help:"Choose the limb for commands that name none."`
+	Revoke  revokeCmd  `cmd:"" help:"Shut a limb out, and withdraw its invitation."`
+	Log     logCmd     `cmd:"" help:"Show, export or verify the journal."`
+	Doctor  doctorCmd  `cmd:"" help:"Check this machine, and say how to fix what is wrong."`
+	Demo    demoCmd    `cmd:"" help:"Fill in a form through a relay, a brain and a limb, in a throwaway home."`
+	Restart restartCmd `cmd:"" help:"Restart the daemon with this program and any settings that are set, keeping the rest."`
+	Stop    stopCmd    `cmd:"" help:"End the daemon and all that it launched."`
+}
+
+// app is what each command runs with.
+type app struct {
+	ctx    context.Context
+	json   bool
+	status int   // the highest so far
+	broken error // the first failure to write to stdout
+}
+
+// Main runs the command that args name, and returns the exit status.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal is not waited on
+
+	// This guess serves only for arguments that do not parse.
+	inJSON, _ := catalog.ParseBool(os.Getenv("LIMBIC_JSON"))
+	a := &app{ctx: ctx, json: inJSON || slices.Contains(args, "--json")}
+	if err := a.run(args); err != nil {
+		a.fail(err)
+	}
+	if a.broken != nil {
+		fmt.Fprintln(os.Stderr, "brain: the output was lost:", a.broken)
+		return max(a.status, exitFailed)
+	}
+	return a.status
+}
+
+func (a *app) run(args []string) error {
+	// The parser would replace such bytes without a word.
+	if i := slices.IndexFunc(args, func(arg string) bool { return !utf8.ValidString(arg) }); i >= 0 {
+		return wire.Errorf(wire.BadRequest, "argument %d is not UTF-8", i+1).Then("convert it")
+	}
+	if len(args) == 0 || args[0] == "help" {
+		args = append(args[min(len(args), 1):], "--help")
+	}
+	var line commands
+	parser, err := kong.New(&line, kong.Name("brain"), kong.DefaultEnvars("LIMBIC"), kong.Vars{"version": wire.Version},
+		kong.Description("Limbic gives an AI agent hands on every machine that you have."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}))
+	if err != nil {
+		return err
+	}
+	if err := kong.Visit(parser.Model, dropEmpty); err != nil {
+		return err
+	}
+	chosen, err := parser.Parse(args)
+	if err != nil {
+		command := "brain"
+		if e, ok := errors.AsType[*kong.ParseError](err); ok && e.Context != nil && e.Context.Selected() != nil && !e.Context.Selected().Hidden {
+			command = e.Context.Selected().FullPath()
+		}
+		return wire.Errorf(wire.BadRequest, "%v", err).Then("see %s --help", command)
+	}
+	a.json = line.JSON
+	return chosen.Run(a)
+}
+
+// dropEmpty unsets a flag's variable if it is empty, which the parser would take for a value.
+func dropEmpty(node kong.Visitable, next kong.Next) (err error) {
+	if flag, ok := node.(*kong.Flag); ok {
+		for _, name := range flag.Envs {
+			if os.Getenv(name) == "" {
+				err = errors.Join(err, os.Unsetenv(name))
+			}
+		}
+	}
+	return next(err)
+}
+
+// fail reports an error that is not a command's result.
+func (a *app) fail(err error) {
+	if _, known := errors.AsType[*wire.Error](err); !known && !errors.Is(err, context.Canceled) {
+		err = wire.Errorf(wire.Internal, "%v", err) // its own words hold the next step
+	}
+	r := wire.Failure(err, wire.No)
+	a.note(r)
+	if a.json {
+		a.printJSON(r)
+		return
+	}
+	fmt.Fprintf(os.Stderr, "brain: %s: %s\n", r.Error.Code, views.Line(r.Error.Error(), 2000))
+}
+
+// note lets r count towards the exit status.
+func (a *app) note(r wire.Result) {
+	status := exitUnknown
+	switch r.Status {
+	case wire.OK, wire.Noop:
+		status = 0
+	case wire.Failed:
+		status = exitFailed
+		if r.Limb == "" && r.Error != nil && (r.Error.Code == wire.BadRequest || r.Error.Code == wire.TooLarge) {
+			status = exitUsage
+		}
+	case wire.Blocked:
+		status = exitBlocked
+	case wire.NeedsHuman:
+		status = exitNeedsHuman
+	}
+	a.status = max(a.status, status)
+}
+
+func (a *app) print(text string) {
+	if _, err := fmt.Println(text); a.broken == nil {
+		a.broken = err
+	}
+}
+
+func (a *app) printJSON(value any) {
+	if err := json.NewEncoder(os.Stdout).Encode(value); a.broken == nil {
+		a.broken = err
+	}
+}
+
+// done reports a success: as text, or with --json as a result with these fields.
+func (a *app) done(text string, fields map[string]any) {
+	if a.json {
+		a.printJSON(wire.Result{Status: wire.OK, Delivered: wire.No, Fields: fields})
+		return
+	}
+	a.print(text)
+}
+
+// client reads the home and the settings, and connects to nothing yet.
+func client(flags daemon.Settings) (*daemon.Client, error) {
+	settings, err := daemon.ReadSettings(flags)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := home.Dir()
+	return &daemon.Client{Home: dir, Settings: settings}, err
+}

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"limbic/brain/daemon"
+	"limbic/brain/views"
+	"limbic/drivers/cdp"
+	"limbic/drivers/x11"
+	"limbic/protocol/home"
+	"limbic/protocol/wire"
+)
+
+type doctorCmd struct{}
+
+// check is one finding. A "warn" limits what Limbic can do here, and a "fail" stops it.
+type check struct {
+	Name   string `json:"name"`
+	Status string `json:"status"`
+	Detail string `json:"detail"`
+	Fix    string `json:"fix,omitempty"`
+}
+
+type checkup struct {
+	*app
+	checks []check
+}
+
+// add records a check, which has the status ifBad if err is not nil.
+func (c *checkup) add(name, detail, ifBad string, err error) bool {
+	found := check{name, "ok", detail, ""}
+	if err != nil {
+		e := wire.AsError(err)
+		found = check{name, ifBad, e.Message, e.Next}
+		if strings.Contains(e.Next, "brain doctor") { // the usual advice, of no use here
+			found.Detail, found.Fix, _ = strings.Cut(e.Message, "; ")
+			found.Fix = cmp.Or(found.Fix, "read daemon.log in the home")
+		}
+	}
+	if found.Status == "fail" {
+		c.status = exitFailed
+	}
+	c.checks = append(c.checks, found)
+	if !c.json {
+		c.print(fmt.Sprintf("%-4s  %-8s  %s", found.Status, name, views.Line(found.Detail, 1000)))
+		if found.Fix != "" {
+			c.print("      fix:      " + views.Line(found.Fix, 1000))
+		}
+	}
+	return err == nil
+}
+
+func (doctorCmd) Run(a *app) error {
+	c := &checkup{app: a}
+	settings, err := daemon.ReadSettings(nil)
+	c.add("settings", cmp.Or(strings.Join(slices.Sorted(maps.Keys(settings)), ", "), "none set"), "fail", err)
+	if dir, err := home.Dir(); c.add("home", dir, "fail", err) {
+		if running := c.brain(&daemon.Client{Home: dir, Settings: settings}); running != nil {
+			settings = running.Settings
+		}
+	}
+	if settings[daemon.NoLocal] == "" {
+		c.screens(settings)
+	}
+	if a.json {
+		a.printJSON(map[string]any{"ok": a.status == 0, "checks": c.checks})
+	}
+	return nil
+}
+
+// brain checks the journal, the daemon and its limbs, and returns the daemon's status if it runs.
+func (c *checkup) brain(caller *daemon.Client) *daemon.Status {
+	defer caller.Close()
+	report, err := daemon.Verify(c.ctx, caller.Home)
+	c.add("journal", fmt.Sprintf("%d records verified", report.Records), "fail", damaged(&app{}, err))
+
+	limbs, _, err := caller.Limbs(c.ctx, "")
+	running, _ := daemon.Running(c.ctx, caller.Home) // whatever is wrong, err has it
+	detail := ""
+	if running != nil {
+		detail = fmt.Sprintf("version %s, process %d, routes for other machines: %s", running.Version, running.PID, cmp.Or(strings.Join(running.Routes, " "), "none"))
+	}
+	c.add("daemon", detail, "fail", err)
+	for _, limb := range limbs {
+		var err error
+		if !limb.Online {
+			err = wire.Errorf(wire.Offline, "%s is offline", limb.Name).Then("start limb run on it, or forget it with brain revoke %s", limb.Name)
+		}
+		c.add("limb", strings.TrimSpace(fmt.Sprintf("%s is online (%s) %s", limb.Name, limb.Route, limb.Note)), "warn", err)
+	}
+	return running
+}
+
+// screens checks what the built-in limb would drive.
+func (c *checkup) screens(settings daemon.Settings) {
+	if settings[daemon.CDP] != "" {
+		c.add("browser", "left to "+daemon.CDP+", and not tried here", "fail", nil)
+	} else {
+		path, err := cdp.Find(settings[daemon.Browser])
+		c.add("browser", path, "fail", err)
+	}
+	display := os.Getenv("DISPLAY")
+	driver, err := x11.Open(display, os.Getenv("XAUTHORITY"))
+	if c.add("display", display, "warn", err) {
+		_ = driver.Close() // nothing was done with it
+	}
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+
+	"limbic/brain/daemon"
+	"limbic/brain/demo"
+	"limbic/brain/mcp"
+	"limbic/protocol/home"
+)
+
+// settingFlags have no env tags, because daemon.ReadSettings reads their
+// variables for every command, and must tell an unset one from an empty one.
+type settingFlags struct {
+	Listen  string `help:"Take direct links from limbs on this UDP address, such as :7447 ($$LIMBIC_LISTEN)." env:"-" placeholder:"ADDR"`
+	Relay   string `help:"Take links through the relay that printed this link ($$LIMBIC_RELAY)." env:"-" placeholder:"LINK"`
+	NoLocal *bool  `help:"Leave out the built-in limb ($$LIMBIC_NO_LOCAL)." env:"-"`
+}
+
+func (f settingFlags) client() (*daemon.Client, error) {
+	flags := daemon.Settings{daemon.Listen: f.Listen, daemon.Relay: f.Relay}
+	if f.NoLocal != nil {
+		flags[daemon.NoLocal] = strconv.FormatBool(*f.NoLocal)
+	}
+	return client(flags)
+}
+
+type serveCmd struct{ settingFlags }
+
+func (c *serveCmd) Run(a *app) error {
+	caller, err := c.client()
+	if err != nil {
+		return err
+	}
+	return daemon.Serve(a.ctx, caller.Home, caller.Settings, os.Stdout)
+}
+
+type restartCmd struct{ settingFlags }
+
+func (c *restartCmd) Run(a *app) error {
+	caller, err := c.client()
+	if err != nil {
+		return err
+	}
+	status, err := daemon.Restart(a.ctx, caller.Home, caller.Settings)
+	if err == nil {
+		a.done(fmt.Sprintf("restarted: version %s, process %d", status.Version, status.PID), map[string]any{"version": status.Version, "pid": status.PID})
+	}
+	return err
+}
+
+type stopCmd struct{}
+
+// Run reads no settings: a bad one must not keep a daemon from being stopped.
+func (stopCmd) Run(a *app) error {
+	dir, err := home.Dir()
+	if err != nil {
+		return err
+	}
+	ran, err := daemon.Stop(a.ctx, dir)
+	switch {
+	case err != nil:
+	case ran:
+		a.done("stopped", map[string]any{"stopped": true})
+	default:
+		a.done("no daemon was running", map[string]any{"stopped": false})
+	}
+	return err
+}
+
+type mcpCmd struct {
+	Tools string `help:"short, or full for one tool for each URI." enum:"short,full" default:"short"`
+}
+
+func (c *mcpCmd) Run(a *app) error {
+	a.json = false // stdout is the protocol's
+	caller, err := client(nil)
+	if err != nil {
+		return err
+	}
+	return mcp.Serve(a.ctx, caller.Home, caller.Settings, c.Tools == "full", os.Stdin, os.Stdout)
+}
+
+type demoCmd struct{}
+
+func (demoCmd) Run(a *app) error {
+	settings, err := daemon.ReadSettings(nil)
+	if err != nil {
+		return err
+	}
+	return demo.Run(a.ctx, settings[daemon.Browser], os.Stdout)
+}

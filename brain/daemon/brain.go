@@ -1,0 +1,153 @@
+// Package daemon is the one process that owns a home, and the way to reach it.
+//
+// Open wires the journal, the fleet, the bus and the built-in limb together.
+// Serve puts them behind a Unix socket that only the home's owner can reach, and
+// a Client starts that process on demand. What a command means is left to
+// package bus, and how it is shown to the callers.
+package daemon
+
+import (
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"limbic/brain/bus"
+	"limbic/brain/fleet"
+	"limbic/brain/journal"
+	"limbic/brain/policy"
+	"limbic/limb/host"
+	"limbic/limb/session"
+	"limbic/protocol/catalog"
+	"limbic/protocol/identity"
+	"limbic/protocol/link"
+	"limbic/protocol/wire"
+)
+
+// Brain is a home's parts, running in this process.
+type Brain struct {
+	Journal *journal.Journal
+	Fleet   *fleet.Fleet
+	Bus     *bus.Bus
+
+	routes  []string
+	closers []func() error // run last to first
+}
+
+// Open starts a brain on home. ctx bounds only the call.
+func Open(ctx context.Context, home string, settings Settings, log *slog.Logger) (*Brain, error) {
+	b := &Brain{}
+	if err := b.open(ctx, home, settings, log); err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	return b, nil
+}
+
+func (b *Brain) open(ctx context.Context, home string, settings Settings, log *slog.Logger) error {
+	trust, err := policy.Parse(settings[Trust])
+	if err != nil {
+		return err
+	}
+	key, err := identity.LoadOrCreate(filepath.Join(home, keyFile))
+	if err != nil {
+		return err
+	}
+	if b.Journal, err = journal.Open(home, journalKey(key)); err != nil {
+		return err
+	}
+	b.closers = append(b.closers, b.Journal.Close)
+
+	listener, err := link.Listen(ctx, link.ListenConfig{Key: key, Addr: settings[Listen], Relay: settings[Relay], Log: log})
+	if err != nil {
+		return err
+	}
+	var admitting sync.WaitGroup
+	b.routes = listener.Routes()
+	b.onClose(admitting.Wait)
+	b.closers = append(b.closers, listener.Close)
+
+	if b.Fleet, err = fleet.Open(fleet.Config{Home: home, Brain: key.Public(), Journal: b.Journal, Log: log}); err != nil {
+		return err
+	}
+	b.onClose(b.Fleet.Close)
+	if settings[NoLocal] == "" {
+		if err := b.openLocal(filepath.Join(home, host.LocalFolder), settings, log); err != nil {
+			return err
+		}
+	}
+	if b.Bus, err = bus.Open(bus.Config{Home: home, Journal: b.Journal, Fleet: b.Fleet, Policy: trust, Log: log}); err != nil {
+		return err
+	}
+	b.onClose(b.Bus.Close)
+	admitting.Go(func() { _ = b.Fleet.Serve(listener) }) // it ends only when one of the two is closed
+	return nil
+}
+
+func (b *Brain) openLocal(dir string, settings Settings, log *slog.Logger) error {
+	grants, err := catalog.ParseGrants(settings[Grants])
+	if err != nil {
+		return err
+	}
+	sessions := session.NewSet(session.Config{Home: dir, CDP: settings[CDP], Browser: settings[Browser], Headless: settings[Headless] != ""})
+	b.onClose(sessions.Close)
+	limb, err := host.Open(host.Config{Dir: dir, Sessions: sessions, Grants: host.Fixed(grants), Local: true, Log: log})
+	if err != nil {
+		return err
+	}
+	b.closers = append(b.closers, limb.Close)
+	return b.Fleet.AttachLocal(limb.Serve)
+}
+
+// journalKey keeps the key that signs the journal apart from the one that signs handshakes.
+func journalKey(key *identity.Key) ed25519.PrivateKey {
+	seed := key.Derive("journal")
+	return ed25519.NewKeyFromSeed(seed[:])
+}
+
+func (b *Brain) onClose(do func()) {
+	b.closers = append(b.closers, func() error {
+		do()
+		return nil
+	})
+}
+
+// Close cancels the commands under way, journals their results, and ends all that the brain launched.
+func (b *Brain) Close() (err error) {
+	for _, closer := range slices.Backward(b.closers) {
+		err = errors.Join(err, closer())
+	}
+	return err
+}
+
+// Command is a request as a caller writes it.
+type Command struct {
+	URI     string            `json:"uri"`
+	Args    map[string]any    `json:"args,omitempty"`
+	On      string            `json:"on,omitempty"` // A,B or tag:T or all
+	Session string            `json:"session,omitempty"`
+	Once    string            `json:"once,omitempty"`
+	Dry     bool              `json:"dry,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+}
+
+// Do runs a command, and returns a result for each of its limbs, or one failure.
+func (b *Brain) Do(ctx context.Context, c Command) []wire.Result {
+	call, err := catalog.Resolve(c.URI, c.Args)
+	if err != nil {
+		return []wire.Result{wire.Failure(err, wire.No)}
+	}
+	return b.Bus.DoOn(ctx, bus.Request{Call: call, Session: c.Session, Once: c.Once, Env: c.Env, Dry: c.Dry}, c.On)
+}
+
+// Invite returns a ticket, unless no other machine could reach this brain with it.
+func (b *Brain) Invite(name string, tags []string, ttl time.Duration) (identity.Ticket, error) {
+	if len(b.routes) == 0 {
+		return identity.Ticket{}, wire.Errorf(wire.Offline, "no other machine can reach this brain, so a ticket would be of no use").
+			Then("run brain serve --listen :7447 for a LAN, or brain serve --relay LINK, and invite again")
+	}
+	return b.Fleet.Invite(name, tags, ttl, b.routes)
+}

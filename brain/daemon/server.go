@@ -1,0 +1,243 @@
+package daemon
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"limbic/brain/journal"
+	"limbic/protocol/chain"
+	"limbic/protocol/wire"
+)
+
+const (
+	maxCallers = 1024             // connections at once; more wait in the system's queue
+	lastWords  = 10 * time.Second // for the replies that are owed when the daemon stops
+)
+
+// server answers the callers of one run of a daemon.
+type server struct {
+	home     string
+	brain    *Brain
+	status   Status
+	listener net.Listener
+	log      *slog.Logger
+
+	ctx      context.Context
+	cancel   context.CancelFunc
+	quitting sync.Once
+	again    *request // the restart that ended the run, if one did
+
+	mu    sync.Mutex
+	users map[string]int // of each MCP session: its anchor, and its commands under way
+}
+
+// run serves until ctx ends or a caller says so, and then closes the brain.
+func (s *server) run(ctx context.Context) (restart *request, err error) {
+	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	s.users = map[string]int{}
+	s.listener = netutil.LimitListener(s.listener, maxCallers)
+	var workers sync.WaitGroup
+	workers.Go(func() { s.watch(ctx) })
+	for {
+		socket, acceptErr := s.listener.Accept()
+		if acceptErr != nil {
+			s.quitting.Do(func() { err = acceptErr; s.shut() })
+			break
+		}
+		workers.Go(func() { s.converse(socket) })
+	}
+	workers.Wait()
+	err = errors.Join(err, s.brain.Close())
+	s.log.Info("stopped", "error", err)
+	return s.again, err
+}
+
+// watch ends the run with ctx, and also when the home is deleted, because
+// after that nobody could tell this daemon to stop.
+func (s *server) watch(ctx context.Context) {
+	events, stop := changes(filepath.Join(s.home, pidFile))
+	defer stop()
+	for ownsHome(s.home) && ctx.Err() == nil && s.ctx.Err() == nil {
+		select {
+		case <-events:
+		case <-ctx.Done():
+		case <-s.ctx.Done():
+		}
+	}
+	s.quit(nil)
+}
+
+// quit returns once no new caller can connect.
+func (s *server) quit(again *request) {
+	s.quitting.Do(func() {
+		s.again = again
+		s.shut()
+	})
+}
+
+func (s *server) shut() {
+	if ownsHome(s.home) {
+		_ = os.Remove(filepath.Join(s.home, socketFile)) // one that stays is replaced at the next start
+	}
+	_ = s.listener.Close() // it holds no data
+	s.cancel()
+}
+
+// converse keeps reading while a request runs, which is how it sees the caller go away.
+func (s *server) converse(socket net.Conn) {
+	ctx, cancel := context.WithCancel(s.ctx)
+	stop := context.AfterFunc(s.ctx, func() {
+		_ = socket.SetReadDeadline(time.Now()) // either fails only if the socket is closed
+		_ = socket.SetWriteDeadline(time.Now().Add(lastWords))
+	})
+	var answering sync.WaitGroup
+	release := func() {}
+	defer func() {
+		cancel()
+		answering.Wait()
+		stop()
+		_ = socket.Close() // every write has returned
+		release()
+	}()
+	send := func(r reply) error { return wire.WriteFrame(socket, r) }
+	if wire.WriteFrame(socket, s.status) != nil {
+		return
+	}
+	for reader := bufio.NewReader(socket); ; {
+		var q request
+		if wire.ReadFrame(reader, &q) != nil {
+			return
+		}
+		answering.Wait()
+		if q.Op == opHold {
+			release()
+			release = s.use(q.Session)
+		}
+		answering.Go(func() {
+			last, err := s.answer(ctx, q, send)
+			if damage, ok := errors.AsType[*chain.Damage](err); ok {
+				last = reply{Damage: damage}
+			} else if err != nil {
+				last = reply{Error: plain(err)}
+			}
+			if send(last) != nil {
+				_ = socket.Close() // the caller must not wait for what will not come
+			}
+		})
+	}
+}
+
+// use keeps an MCP client's session alive until release. Counting commands too
+// means that one which is still ending cannot bring an ended session back.
+func (s *server) use(session string) (release func()) {
+	if !strings.HasPrefix(session, wire.MCPPrefix) {
+		return func() {}
+	}
+	count := func(change int) int {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		n := s.users[session] + change
+		if s.users[session] = n; n == 0 {
+			delete(s.users, session)
+		}
+		return n
+	}
+	count(1)
+	return func() {
+		if count(-1) == 0 && s.ctx.Err() == nil { // limbs end them all when they meet the next run
+			if err := s.brain.Bus.End(s.ctx, session); err != nil {
+				s.log.Error("cannot end a session", "session", session, "cause", err)
+			}
+		}
+	}
+}
+
+// answer does what q asks, and returns the last reply. It sends any before that itself.
+func (s *server) answer(ctx context.Context, q request, send func(reply) error) (reply, error) {
+	b := s.brain
+	switch q.Op {
+	case opDo:
+		defer s.use(q.Do.Session)()
+		results := b.Do(ctx, q.Do)
+		for _, r := range results[:len(results)-1] {
+			if send(reply{More: true, Result: &r}) != nil {
+				return reply{}, nil // a reply with no result reads as unknown, where an error would not
+			}
+		}
+		return reply{Result: &results[len(results)-1]}, nil
+	case opHold:
+		return reply{}, nil
+	case opLimbs:
+		return reply{Limbs: b.Fleet.Limbs(), Text: b.Bus.Limb(q.Session)}, nil
+	case opUse:
+		return reply{}, b.Bus.Use(q.Session, q.Name)
+	case opInvite:
+		ticket, err := b.Invite(q.Name, q.Tags, q.TTL)
+		return reply{Text: ticket.String()}, err
+	case opRevoke:
+		return reply{}, b.Fleet.Revoke(q.Name)
+	case opLog:
+		return reply{}, s.records(ctx, q, send)
+	case opExport:
+		return reply{}, b.Journal.Export(dataWriter(send))
+	case opVerify:
+		report, err := b.Journal.Verify()
+		return reply{Report: report}, err
+	case opStop:
+		s.quit(nil)
+		return reply{}, nil
+	case opRestart:
+		s.quit(&q)
+		return reply{}, nil
+	}
+	return reply{}, wire.Errorf(wire.Unsupported, "the daemon does not know the request %.40q", q.Op).Then("run brain restart")
+}
+
+func (s *server) records(ctx context.Context, q request, send func(reply) error) error {
+	end, after := s.brain.Journal.Head().Last, uint64(0)
+	if q.Last > 0 {
+		after = end - min(end, uint64(q.Last))
+	}
+	if !q.Follow && after == end {
+		return nil
+	}
+	for record, err := range s.brain.Journal.Follow(ctx, after) {
+		if len(record.Payload) > journal.MaxPayload/2 { // too large for a frame; an export has it
+			record = record.Drop()
+		}
+		if err == nil {
+			err = send(reply{More: true, Record: &record})
+		}
+		if err != nil && s.ctx.Err() != nil {
+			return wire.Errorf(wire.Offline, "the daemon has stopped").Then("run this again once it is back")
+		}
+		if err != nil || !q.Follow && record.Seq >= end {
+			return err
+		}
+	}
+	return nil
+}
+
+// dataWriter sends what is written to it as replies.
+type dataWriter func(reply) error
+
+func (send dataWriter) Write(data []byte) (int, error) {
+	for written := 0; written < len(data); {
+		part := data[written:min(len(data), written+wire.MaxFrame/4)]
+		if err := send(reply{More: true, Data: part}); err != nil {
+			return written, err
+		}
+		written += len(part)
+	}
+	return len(data), nil
+}

@@ -1,0 +1,145 @@
+package daemon
+
+import (
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"limbic/brain/policy"
+	"limbic/protocol/catalog"
+	"limbic/protocol/identity"
+	"limbic/protocol/wire"
+)
+
+// Settings are what a daemon is started with and keeps until it restarts, by
+// the names of their variables. Each value has one spelling, so that two
+// Settings can be compared. A name that is absent has no opinion.
+type Settings map[string]string
+
+// The settings.
+const (
+	Grants   = "LIMBIC_GRANTS"
+	Trust    = "LIMBIC_TRUST"
+	Browser  = "LIMBIC_BROWSER"
+	CDP      = "LIMBIC_CDP"
+	Headless = "LIMBIC_HEADLESS"
+	Listen   = "LIMBIC_LISTEN"
+	Relay    = "LIMBIC_RELAY"
+	NoLocal  = "LIMBIC_NO_LOCAL"
+)
+
+// spellings check a value and give its one spelling, which is "" for the default.
+var spellings = map[string]func(string) (string, error){
+	Grants: func(text string) (string, error) {
+		grants, err := catalog.ParseGrants(text)
+		if slices.Equal(grants, catalog.DefaultGrants) {
+			return "", err
+		}
+		return strings.Join(grants, ","), err
+	},
+	Trust: func(text string) (string, error) {
+		p, err := policy.Parse(text)
+		return strings.Join(p.Trust, ","), err
+	},
+	Browser: func(text string) (string, error) {
+		if filepath.Base(text) == text { // a name to look up on PATH
+			return text, nil
+		}
+		return filepath.Abs(text)
+	},
+	CDP: func(text string) (string, error) { return text, nil },
+	Listen: func(text string) (string, error) {
+		_, port, _ := net.SplitHostPort(text)
+		if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+			return "", wire.Errorf(wire.BadRequest, "%.80q is not an address to listen on", text).Then("give HOST:PORT, or :7447 for every address")
+		}
+		return text, nil
+	},
+	Relay: func(text string) (string, error) {
+		link, err := identity.ParseRelayLink(text)
+		if err != nil {
+			return "", err
+		}
+		return link.String(), nil
+	},
+	Headless: truth,
+	NoLocal:  truth,
+}
+
+func truth(text string) (string, error) {
+	switch on, ok := catalog.ParseBool(text); {
+	case !ok:
+		return "", wire.Errorf(wire.BadRequest, "%.40q is not true or false", text).Then("give one of those")
+	case on:
+		return "true", nil
+	}
+	return "", nil
+}
+
+// ReadSettings checks the settings in the environment, and in flags, which win.
+// An empty variable asks for the default; an empty flag was not given.
+func ReadSettings(flags Settings) (Settings, error) {
+	s := Settings{}
+	for _, name := range slices.Sorted(maps.Keys(spellings)) {
+		text, set := os.LookupEnv(name)
+		if flags[name] != "" {
+			text, set = flags[name], true
+		}
+		if !set {
+			continue
+		}
+		if s[name] = strings.TrimSpace(text); s[name] == "" {
+			continue
+		}
+		var err error
+		if s[name], err = spellings[name](s[name]); err != nil {
+			bad := &wire.Error{Code: wire.BadRequest, Message: err.Error()}
+			if e := wire.AsError(err); e.Code != wire.Internal {
+				bad = e
+			}
+			bad.Message = name + ": " + strings.TrimPrefix(bad.Message, name+": ")
+			return nil, bad
+		}
+	}
+	return s, nil
+}
+
+// over returns s laid over older.
+func (s Settings) over(older Settings) Settings {
+	all := Settings{}
+	maps.Copy(all, older)
+	maps.Copy(all, s)
+	return all
+}
+
+// Agree is nil if a caller of this build, with the settings s, may use the
+// daemon. Otherwise it gives the command that makes the daemon fit, because the
+// caller's variables may be those of an MCP client and not of the user's shell.
+func (s Settings) Agree(running Status) error {
+	var differ, assign []string
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		has, want := running.Settings[name], s[name]
+		switch {
+		case has == want:
+		case name == Relay || name == CDP: // either may hold a token
+			differ, assign = append(differ, "another "+name), append(assign, name+"=...")
+		default:
+			differ = append(differ, fmt.Sprintf("%s=%q", name, has))
+			assign = append(assign, name+"='"+strings.ReplaceAll(want, "'", `'\''`)+"'")
+		}
+	}
+	next := strings.Join(append(assign, "brain restart"), " ")
+	if running.Version != wire.Version {
+		return wire.Errorf(wire.Unsupported, "the daemon is version %s, and this program is %s", running.Version, wire.Version).
+			Then("run %s, or start this program again if it is the older one", next)
+	}
+	if differ != nil {
+		return wire.Errorf(wire.Unsupported, "the daemon runs with %s, which is not what this caller sets", strings.Join(differ, " and ")).Then("run %s", next)
+	}
+	return nil
+}

@@ -1,0 +1,177 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	sdk "github.com/mark3labs/mcp-go/mcp"
+
+	"limbic/protocol/catalog"
+	"limbic/protocol/wire"
+)
+
+// maxList is these five tools' share of the 6,300 bytes that the default list may take.
+const maxList = 3900
+
+func TestDefaultListIsSmall(t *testing.T) {
+	var list []map[string]any
+	for _, tool := range new(session).tools(false) {
+		list = append(list, map[string]any{"name": tool.name, "description": tool.description, "inputSchema": tool.schema})
+	}
+	data, err := json.Marshal(list)
+	t.Logf("%d bytes", len(data)+len(instructions))
+	if size := len(data) + len(instructions); err != nil || size > maxList {
+		t.Errorf("the list has %d bytes, and the limit is %d (%v)", size, maxList, err)
+	}
+}
+
+func TestStrictProvidersAcceptTheSchemas(t *testing.T) {
+	var check func(path string, s map[string]any)
+	check = func(path string, s map[string]any) {
+		for keyword := range s {
+			if !slices.Contains([]string{"type", "description", "enum", "items", "properties", "required"}, keyword) {
+				t.Errorf("%s has %s", path, keyword)
+			}
+		}
+		switch s["type"] {
+		case "object":
+			properties, _ := s["properties"].(map[string]any)
+			if len(properties) == 0 {
+				t.Errorf("%s is an object with no properties", path)
+			}
+			for name, property := range properties {
+				check(path+"."+name, property.(map[string]any))
+			}
+			required, _ := s["required"].([]any)
+			for _, name := range required {
+				if properties[name.(string)] == nil {
+					t.Errorf("%s requires %s, which it does not have", path, name)
+				}
+			}
+		case "array":
+			items, _ := s["items"].(map[string]any)
+			check(path+"[]", items)
+		case "string", "integer", "boolean":
+		default:
+			t.Errorf("%s has the type %v", path, s["type"])
+		}
+	}
+	for _, tool := range append(new(session).tools(false), new(session).tools(true)...) {
+		var s map[string]any
+		if err := json.Unmarshal(tool.schema.raw(), &s); err != nil || s["type"] != "object" || !regexp.MustCompile(`^[a-z0-9_]{1,40}$`).MatchString(tool.name) {
+			t.Errorf("%s is not a valid tool (%v)", tool.name, err)
+		}
+		check(tool.name, s)
+	}
+}
+
+func TestNoArgumentTakesAToolsOwnName(t *testing.T) {
+	for _, action := range catalog.Actions {
+		if slices.ContainsFunc(action.Args, func(a catalog.Arg) bool { return a.Name == "action" || a.Name == "limb" }) {
+			t.Errorf("%s has an argument that the tools would take for theirs", action.URI())
+		}
+	}
+}
+
+func TestComputerUseDialect(t *testing.T) {
+	for given, want := range map[string]string{
+		`{"action":"left_click","coordinate":[3,4],"text":null}`:                             `click {"x":3,"y":4}`,
+		`{"action":"double_click","coordinate":"(3, 4)"}`:                                    `click {"count":2,"x":3,"y":4}`,
+		`{"action":"triple_click","x":3,"y":4}`:                                              `click {"count":3,"x":3,"y":4}`,
+		`{"action":"right_click","coordinate":[3,4]}`:                                        `click {"button":"right","x":3,"y":4}`,
+		`{"action":"middle_click","coordinate":"[3,4]"}`:                                     `click {"button":"middle","x":3,"y":4}`,
+		`{"action":"mouse_move","coordinate":[3,4]}`:                                         `hover {"x":3,"y":4}`,
+		`{"action":"left_click_drag","start_coordinate":[1,2],"coordinate":[3,4]}`:           `drag {"to":{"x":3,"y":4},"x":1,"y":2}`,
+		`{"action":"drag","coordinate":[1,2],"to":"3,4"}`:                                    `drag {"to":{"x":3,"y":4},"x":1,"y":2}`,
+		`{"action":"scroll","coordinate":[3,4],"scroll_direction":"up","scroll_amount":5}`:   `scroll {"dy":-500,"x":3,"y":4}`,
+		`{"action":"scroll","scroll_direction":"right"}`:                                     `scroll {"dx":300}`,
+		`{"action":"key","text":"ctrl+s"}`:                                                   `key {"key":"ctrl+s"}`,
+		`{"action":"type","text":12345678901234567890123}`:                                   `type {"text":"12345678901234567890123"}`,
+		`{"action":"batch","steps":"[{\"action\":\"left_click\",\"coordinate\":[3,4]}]"}`:    `batch {"steps":[{"action":"click","x":3,"y":4}]}`,
+		`{"action":"left_click","coordinate":[3]}`:                                           `coordinate is not one point`,
+		`{"action":"left_click","coordinate":[3,4],"text":"shift"}`:                          `click has no argument "text"`,
+		`{"action":"scroll","scroll_direction":"sideways"}`:                                  `scroll_direction cannot be`,
+		`{"action":"scroll","scroll_direction":"down","scroll_amount":"far","x":1,"y":1}`:    `scroll_amount cannot be`,
+		`{"action":"left_click_drag","start_coordinate":[1,2],"coordinate":[3,4],"to":"e1"}`: `drag has no argument`,
+	} {
+		got, err := func() (string, error) {
+			args, _ := asObject("arguments", given)
+			if err := translate(args); err != nil {
+				return "", err
+			}
+			action, err := catalog.Named("desktop", take(args, "action"))
+			if err != nil {
+				return "", err
+			}
+			call, err := action.Bind(args)
+			bound, _ := json.Marshal(call.Args)
+			return action.Verb + " " + string(bound), err
+		}()
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.HasPrefix(got, want) {
+			t.Errorf("%s gave %s, want %s", given, got, want)
+		}
+	}
+}
+
+func words(answer *sdk.CallToolResult) string { return answer.Content[0].(sdk.TextContent).Text }
+
+func slowly(d time.Duration) func(context.Context) *sdk.CallToolResult {
+	return func(ctx context.Context) *sdk.CallToolResult {
+		select {
+		case <-time.After(d):
+			return render(wire.Result{Status: wire.OK})
+		case <-ctx.Done():
+			return render(wire.Failure(ctx.Err(), wire.No))
+		}
+	}
+}
+
+func TestLongWorkGivesAnIDToWaitOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &session{jobs: newJobs(t.Context())}
+		call, end := context.WithCancel(t.Context())
+		answer, err := s.jobs.run(call, slowly(2*time.Minute))
+		end() // as the server does once it has answered
+		for range 2 {
+			next := regexp.MustCompile(`uri_execute with uri (\S+)`).FindStringSubmatch(words(answer))
+			if err != nil || next == nil || !answer.IsError {
+				t.Fatalf("got %q, %v; want a way to wait", words(answer), err)
+			}
+			answer, err = s.execute(t.Context(), map[string]any{"uri": next[1]})
+		}
+		if err != nil || answer.IsError || words(answer) != "[status: ok]" {
+			t.Errorf("the last wait gave %q, %v", words(answer), err)
+		}
+		if _, err := s.execute(t.Context(), map[string]any{"uri": waitURI, "args": `{"id":"j9"}`}); !wire.Is(err, wire.NotFound) {
+			t.Errorf("waiting on no job gave %v", err)
+		}
+	})
+}
+
+func TestJobsAreBoundedAndEndWithTheClient(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, gone := context.WithCancel(t.Context())
+		js := newJobs(client)
+		for range maxJobs {
+			if _, err := js.run(t.Context(), slowly(24*time.Hour)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if _, err := js.run(t.Context(), slowly(0)); !wire.Is(err, wire.Busy) {
+			t.Errorf("one job too many gave %v", err)
+		}
+		gone()
+		if answer, _ := js.wait(t.Context(), "j1"); !strings.Contains(words(answer), "cancelled") {
+			t.Errorf("the job gave %q", words(answer))
+		}
+	})
+}
