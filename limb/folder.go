@@ -1,0 +1,68 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"limbic/limb/host/statefile"
+	"limbic/protocol/catalog"
+	"limbic/protocol/identity"
+)
+
+const (
+	enrolmentFile    = "enrolment.json"
+	enrolmentVersion = 1
+	editLock         = "enrolment.lock"
+	staleLock        = 30 * time.Second // an edit takes milliseconds
+)
+
+// folder is the limb's part of a home.
+type folder string
+
+func (f folder) path(name string) string { return filepath.Join(string(f), name) }
+
+// enrolment says whom the limb obeys, and how far.
+type enrolment struct {
+	Version int                `json:"version"`
+	Name    string             `json:"name"`
+	KeyFile string             `json:"key_file"` // in the same folder
+	Brain   identity.PublicKey `json:"brain"`
+	Routes  []string           `json:"routes"`
+	Grants  catalog.Grants     `json:"grants"`
+}
+
+var errNotEnrolled = errors.New("this limb is not enrolled; get a ticket with `brain invite NAME`, then run `limb join TICKET`")
+
+func (f folder) enrolment() (e enrolment, err error) {
+	if err = statefile.Load(f.path(enrolmentFile), enrolmentVersion, &e); errors.Is(err, fs.ErrNotExist) {
+		err = errNotEnrolled
+	}
+	return e, err
+}
+
+// edit stores the enrolment that change returns. Edits take turns, so that one
+// cannot bring back a grant that another has just removed.
+func (f folder) edit(change func() (enrolment, error)) error {
+	lock := f.path(editLock)
+	if info, err := os.Stat(lock); err == nil && time.Since(info.ModTime()).Abs() > staleLock {
+		_ = os.Remove(lock) // if it stays, Mkdir says so
+	}
+	switch err := os.Mkdir(lock, 0o700); {
+	case errors.Is(err, fs.ErrNotExist):
+		return errNotEnrolled
+	case errors.Is(err, fs.ErrExist):
+		return fmt.Errorf("nothing was changed, because another limb command is editing the enrolment; repeat this one (its lock lapses within %v)", staleLock)
+	case err != nil:
+		return err
+	}
+	defer func() { _ = os.Remove(lock) }() // otherwise it lapses
+	e, err := change()
+	if err != nil {
+		return err
+	}
+	return statefile.Save(f.path(enrolmentFile), e)
+}

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync"
+
+	"limbic/limb/host"
+	"limbic/limb/host/statefile"
+	"limbic/limb/ledger"
+	"limbic/limb/session"
+	"limbic/protocol/catalog"
+	"limbic/protocol/identity"
+	"limbic/protocol/link"
+	"limbic/protocol/wire"
+)
+
+type runCommand struct {
+	CDP      string `name:"cdp" env:"LIMBIC_CDP" placeholder:"URL" help:"Attach to the browser whose DevTools listen here, instead of starting one."`
+	Headless bool   `env:"LIMBIC_HEADLESS" help:"Start the browser without a window, even if there is a display."`
+	Browser  string `env:"LIMBIC_BROWSER" placeholder:"PATH" help:"The Chrome, Chromium or Edge to start."`
+}
+
+// Run obeys the brain until the program is told to stop or the brain refuses it for good.
+func (c runCommand) Run(ctx context.Context, f folder) error {
+	e, err := f.enrolment()
+	if err != nil {
+		return err
+	}
+	key, err := identity.Load(f.path(e.KeyFile))
+	if err != nil {
+		return fmt.Errorf("%w; to get a new key, join again with a new ticket", err)
+	}
+	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	report := func(route link.Route) {
+		if err := statefile.Save(f.path(stateFile), state{stateVersion, os.Getpid(), route}); err != nil {
+			log.Warn("`limb status` will be out of date", "cause", err)
+		}
+	}
+	var ready sync.Once
+	h, err := host.Open(host.Config{
+		Dir: string(f), Grants: f.grantsUnder(e), Log: log,
+		Linked: func(name string, route link.Route) {
+			report(route)
+			log.Info("linked", "name", name, "route", route)
+			ready.Do(func() { fmt.Println("ready") })
+		},
+	})
+	if errors.Is(err, ledger.ErrInUse) {
+		return fmt.Errorf("a limb is already running on %s; stop it first (`limb status` names its process), or set another LIMBIC_HOME", f)
+	} else if err != nil {
+		return err
+	}
+	// Only now is the folder, with its browser profile, known to be ours.
+	sessions := session.NewSet(session.Config{Home: string(f), CDP: c.CDP, Browser: c.Browser, Headless: c.Headless})
+	defer sessions.Close()
+	h.Sessions = sessions
+	report("")
+
+	// The link outlasts the host, so that cancelled commands can still say how far they got.
+	linked, unlink := context.WithCancel(context.WithoutCancel(ctx))
+	closeHost := sync.OnceValue(func() error { defer unlink(); return h.Close() })
+	defer context.AfterFunc(ctx, func() { _ = closeHost() })() // its error is returned below
+	err = link.Keep(linked, link.KeepConfig{Key: key, Brain: e.Brain, Routes: e.Routes, Idle: h.Idle, Log: log},
+		func(ctx context.Context, l link.Link) error {
+			defer report("")
+			return h.Serve(ctx, l)
+		})
+	_ = os.Remove(f.path(stateFile)) // a stale one is recognised
+	if ctx.Err() != nil {
+		err = nil
+	}
+	return errors.Join(err, closeHost())
+}
+
+// grantsUnder reads the grants afresh each time. Those of a later enrolment are not for this brain.
+func (f folder) grantsUnder(started enrolment) func() (catalog.Grants, error) {
+	return func() (catalog.Grants, error) {
+		e, err := f.enrolment()
+		if err == nil && e.KeyFile != started.KeyFile {
+			err = errors.New("it has been enrolled anew")
+		}
+		if err != nil {
+			return nil, wire.Errorf(wire.NoGrant, "the limb grants nothing: %v", err).Then("its owner must restart limb run")
+		}
+		return e.Grants, nil
+	}
+}
