@@ -18,9 +18,9 @@ import (
 	"limbic/protocol/wire"
 )
 
-// keepLock holds the lifeLock out of the collector's reach. It is never
+// kept holds the lifeLock out of the collector's reach. It is never
 // released: the process's end does that, which is how Stop knows of it.
-var keepLock func()
+var kept []func()
 
 // Serve makes this process the home's daemon until ctx ends or a caller stops
 // it; the process must then exit. It writes one line that starts with "ready" to
@@ -86,14 +86,16 @@ func plain(err error) *wire.Error {
 }
 
 // run is the daemon's life, through any number of restarts.
-func run(ctx context.Context, home string, l launch, log *slog.Logger, ready func(Status)) (err error) {
+func run(ctx context.Context, home string, l launch, log *slog.Logger, ready func(Status)) error {
 	if l.OnDemand && outrun(ctx, home) {
 		ready(Status{})
 		return nil
 	}
-	if keepLock, err = lock(ctx, home, lifeLock); err != nil {
+	unlock, err := lock(ctx, home, lifeLock)
+	if err != nil {
 		return err
 	}
+	kept = append(kept, unlock)
 	pid := filepath.Join(home, pidFile)
 	if err := os.WriteFile(pid, []byte(pidLine()), 0o600); err != nil {
 		return err

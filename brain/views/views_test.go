@@ -60,7 +60,7 @@ func TestImitationsLoseTheirBracket(t *testing.T) {
 }
 
 func TestOrdinaryTextIsUntouched(t *testing.T) {
-	for _, text := range []string{"a < b && c[0]", "<div>untrusted</div>", "[Status](https://x.test)", "<Здравствуйте>", "👩‍👩‍👧 می‌خواهم\t「日本語」", "[status]: x"} {
+	for _, text := range []string{"a < b && c[0]", "<div>untrusted</div>", "[Status](https://x.test)", "<Здравствуйте>", "👩\u200d👩\u200d👧 می\u200cخواهم\t「日本語」", "[status]: x"} {
 		if got := defang(text); got != text {
 			t.Errorf("defang(%q) = %q", text, got)
 		}
