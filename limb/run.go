@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime/debug"
 	"sync"
 
 	"limbic/limb/host"
@@ -17,6 +18,10 @@ import (
 	"limbic/protocol/link"
 	"limbic/protocol/wire"
 )
+
+// gcPercent keeps a limb small between commands: by default Go lets even a tiny
+// heap grow to 4 MB of garbage, which then stays resident.
+const gcPercent = 40
 
 type runCommand struct {
 	CDP      string `name:"cdp" env:"LIMBIC_CDP" placeholder:"URL" help:"Attach to the browser whose DevTools listen here, instead of starting one."`
@@ -33,6 +38,9 @@ func (c runCommand) Run(ctx context.Context, f folder) error {
 	key, err := identity.Load(f.path(e.KeyFile))
 	if err != nil {
 		return fmt.Errorf("%w; to get a new key, join again with a new ticket", err)
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
 	}
 	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
 	report := func(route link.Route) {
