@@ -188,9 +188,10 @@ func (d dialer) peerName() string {
 // explain adds the endpoint and the next step to an attempt's error.
 func (d dialer) explain(e endpoint, err error) error {
 	host, transport := "relay", "UDP"
-	if e.route == QUIC {
+	switch e.route {
+	case QUIC:
 		host = d.peerName()
-	} else if e.route == RelayWS {
+	case RelayWS:
 		transport = "TCP"
 	}
 	next := fmt.Sprintf("; check that the %s is running and that %s reaches that port", host, transport)

@@ -129,19 +129,21 @@ func TestIdleLimbMovesToABetterRoute(t *testing.T) {
 
 func TestCallbackStopsKeep(t *testing.T) {
 	r := newRig(t, link.QUIC)
-	revoked, calls := errors.New("revoked"), 0
+	revoked := errors.New("revoked")
+	var accepted []link.Link
 	config := link.KeepConfig{Key: r.limbKey, Brain: r.brainKey.Public(), Routes: r.routes}
 	err := link.Keep(t.Context(), config, func(context.Context, link.Link) error {
-		if calls++; calls < 3 {
+		// The brain may never see a link that closes straight after its handshake.
+		if accepted = append(accepted, r.accept()); len(accepted) < 3 {
 			return errors.New("passing trouble")
 		}
 		return link.Stop(revoked)
 	})
-	if err != revoked || calls != 3 {
-		t.Errorf("Keep returned %v after %d calls", err, calls)
+	if err != revoked || len(accepted) != 3 {
+		t.Errorf("Keep returned %v after %d calls", err, len(accepted))
 	}
-	for range calls {
-		await(t, "each link's end", must(r.brain.Accept(t.Context())).Done())
+	for _, l := range accepted {
+		await(t, "each link's end", l.Done())
 	}
 }
 

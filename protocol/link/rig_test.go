@@ -196,7 +196,13 @@ func listen(t testing.TB, c link.ListenConfig) *link.Listener {
 func (r *rig) connect() (limb, brain link.Link) {
 	limb = must(link.DialOnly(r.t.Context(), r.route, r.limbKey, r.brainKey.Public(), r.routes))
 	r.t.Cleanup(func() { _ = limb.Close("") })
-	return limb, must(r.brain.Accept(r.t.Context()))
+	return limb, r.accept()
+}
+
+func (r *rig) accept() link.Link {
+	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
+	defer cancel()
+	return must(r.brain.Accept(ctx))
 }
 
 func pipe(t testing.TB) (limb, brain link.Link) {
