@@ -52,6 +52,25 @@ type Selector interface {
 	LookFor(ctx context.Context, css string) (*View, error)
 }
 
+// Forms is a Surface that can read its fields back.
+type Forms interface {
+	// ReadBack reports on each field that was written since the last call.
+	ReadBack(ctx context.Context) ([]Written, error)
+	// Forget takes a field off that list.
+	Forget(field ID)
+	// Submitter finds the button that sends a field's form; zero if there is none.
+	Submitter(ctx context.Context, field ID) (ID, error)
+}
+
+// Written compares what a field should hold with what it does. Both may be a password.
+type Written struct {
+	Node        ID
+	Want, Holds string
+	Rich        bool // an editor, which lays out white space in its own way
+	Secret      bool
+	Gone        bool // its document went away before it could be read
+}
+
 // Target is a node, a point, or with neither whatever has the focus (for Wheel, the screen).
 type Target struct {
 	Node  ID
@@ -83,7 +102,6 @@ const (
 	Append                  // Text, after what the field holds
 	Replace                 // Text, in place of what the field holds
 	Choose                  // Text, an option of a native list
-	Submit                  // the form that holds the target
 )
 
 // Input is one gesture. Its Kind says which fields count.

@@ -13,13 +13,13 @@ type View struct {
 	// one that can be known only by its pixels.
 	Nodes   []Node
 	HasTree bool
-	Dialog  *Dialog // set while a dialog blocks the page; Nodes is then empty
+	Dialog  *Dialog // set while a dialog blocks the page; Nodes is then the last that was seen
 
 	// Settle sets the rest. They cover the time since the last Prepare.
 	Changed image.Rectangle // bounds of the pixels that changed, where there is no tree
 	Stirred bool            // something happened that Nodes may not show: a request, a scroll, a redraw
 	Pending bool            // the screen had not come to rest
-	Events  []string        // such as a tab that opened
+	Refusal string          // why a form would not be sent, if one would not
 }
 
 // Dialog is a native alert, confirm or prompt.
@@ -62,8 +62,9 @@ const (
 	Collapsed
 	Focused
 	Scrollable
-	Offscreen // outside the viewport, or scrolled out of its container
-	Inline    // it continues the line of the node before it
+	Offscreen  // outside the viewport, or scrolled out of its container
+	Background // behind a modal dialog, or hidden from assistive technology
+	Inline     // it continues the line of the node before it
 	Matched
 )
 

@@ -1,6 +1,9 @@
 package catalog
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // surfaces names, for each scheme that has one, the resource that takes the shared verbs.
 var surfaces = map[string]string{"browser": "page", "desktop": "screen"}
@@ -25,6 +28,10 @@ var FieldArgs = append(slices.Clip(LocatorArgs),
 var (
 	within  = Arg{Name: "within", Type: Locator, Help: "look only inside this element (a ref or a name)"}
 	expect  = Arg{Name: "expect", Type: Expects, Help: "must hold afterwards: text~X, url~X, title~X, value~X or element~ROLE NAME; ! negates"}
+	limit   = Arg{Name: "limit", Type: Integer, Max: 1 << 30, Help: "the answer's size in tokens (2000); 0 for all"}
+	filter  = Arg{Name: "query", Type: String, Help: "only those that hold this text"}
+	address = Arg{Name: "url", Type: String, Help: "instead of a target"}
+	profile = Arg{Name: "profile", Type: String, Help: "use this named profile from now on; temp is thrown away with the session"}
 	timeout = Arg{Name: "timeout", Type: Duration, Help: "how long to wait for the target and for expect (5s)"}
 )
 
@@ -33,7 +40,7 @@ var (
 	analyze = Action{Verb: "analyze", Query: true, Example: "query=price", Phrases: []string{"look at the page", "what is on the screen"},
 		Help: "List the elements and text, what is in view first",
 		Args: []Arg{
-			{Name: "limit", Type: Integer, Max: 1 << 30, Help: "the answer's size in tokens (2000); 0 for all"},
+			limit,
 			{Name: "query", Type: String, Help: "only the rows and elements that hold this text"},
 			within,
 		}}
@@ -43,7 +50,7 @@ var (
 		Help: "Read the page or one element as Markdown: text",
 		Args: []Arg{
 			{Name: "contains", Type: String, Help: "report in found whether the text holds this"},
-			{Name: "limit", Type: Integer, Max: 1 << 30, Help: "the answer's size in tokens (2000); 0 for all"},
+			limit,
 		}}
 	screenshot = Action{Verb: "screenshot", Query: true, Target: MayTarget, Example: "format=png", Phrases: []string{"take a screenshot"},
 		Help: "Capture the screen, a region or an element as an artifact",
@@ -59,6 +66,7 @@ var (
 		}}
 	hover = Action{Verb: "hover", Target: MustTarget, Example: "name=Account", Phrases: []string{"hover over {name}"},
 		Help: "Rest the pointer on the target"}
+	focus    = Action{Verb: "focus", Target: MustTarget, Example: "name=Search", Help: "Give the target the keyboard's focus"}
 	typeText = Action{Verb: "type", Target: MayTarget, Example: "name=Search&text=tea&submit=true", Phrases: []string{"type {text}", "type {text} into {name}"},
 		Help: "Type into the target or the focus, and read the value back",
 		Args: []Arg{
@@ -103,14 +111,49 @@ var Actions = slices.Concat(
 	on("browser", "page",
 		Action{Verb: "navigate", Loads: true, Example: "url=https://example.com", Phrases: []string{"open {url}", "go to {url}"},
 			Help: "Open an address and show the page",
-			Args: []Arg{{Name: "url", Type: String, Required: true, Help: "http or https; file needs a files grant"}}},
-		analyze, find, read, screenshot, click, hover, typeText, key, choose, check, scroll, drag, fillForm, waitFor, batch,
+			Args: []Arg{{Name: "url", Type: String, Required: true, Help: "http or https; file needs a files grant"}, profile}},
+		Action{Verb: "back", Loads: true, Phrases: []string{"go back"}, Help: "Go back in the tab's history"},
+		Action{Verb: "forward", Loads: true, Phrases: []string{"go forward"}, Help: "Go forward in the tab's history"},
+		Action{Verb: "reload", Loads: true, Phrases: []string{"reload the page"}, Help: "Load the page again"},
+		analyze, find, read, screenshot, click, hover, focus, typeText, key, choose, check, scroll, drag, fillForm, waitFor, batch,
 		Action{Verb: "dialog", Example: "accept=true", Phrases: []string{"accept the dialog"},
 			Help: "Answer the page's alert, confirm or prompt",
 			Args: []Arg{
 				{Name: "accept", Type: Boolean, Required: true, Help: "OK or Cancel"},
 				{Name: "text", Type: String, Typed: true, Help: "the answer to a prompt"},
 			}},
+		Action{Verb: "secret", Grant: "secrets", Target: MustTarget, Example: "name=Password&env=LIMBIC_SECRET_SHOP",
+			Help: "Fill a password field with a value that is never shown or stored",
+			Args: []Arg{{Name: "env", Type: Secret, Required: true, Help: "the caller's variable that holds it, LIMBIC_SECRET_..."}}},
+		Action{Verb: "attach", Grant: "browser.upload", Target: MustTarget, Example: "name=Attach&artifact=" + strings.Repeat("0", 64) + "&filename=cv.pdf",
+			Help: "Give a file to a file input, or to the button that opens its picker",
+			Args: []Arg{
+				{Name: "artifact", Type: Artifact, Help: "the file's SHA-256, from a download or brain artifact put"},
+				{Name: "filename", Type: String, Help: "what the page sees it called; its ending gives its type"},
+				{Name: "clear", Type: Boolean, Help: "take the files away instead"},
+			}},
+		Action{Verb: "eval", Grant: "browser.eval", Example: "expression=document.title",
+			Help: "Run JavaScript in the page: value",
+			Args: []Arg{{Name: "expression", Type: String, Required: true, Help: "a promise is awaited"}, limit}},
+		Action{Verb: "pdf", Query: true, Loads: true, Phrases: []string{"save the page as a PDF"}, Help: "Print the page to a PDF artifact"},
+		Action{Verb: "links", Query: true, Example: "query=invoice", Help: "List the links with their addresses: links", Args: []Arg{filter, limit}},
+		Action{Verb: "requests", Query: true, Example: "query=/api/", Help: "List the tab's last 200 requests, newest first: requests", Args: []Arg{filter, limit}},
+		Action{Verb: "console", Query: true, Example: "query=error", Help: "List the tab's last 200 console lines, newest first: console", Args: []Arg{filter, limit}},
+	),
+	on("browser", "tabs",
+		Action{Verb: "list", Query: true, Phrases: []string{"list the tabs"}, Help: "List the tabs, one a line: tabs"},
+		Action{Verb: "open", Loads: true, Target: MayTarget, Example: "url=https://example.com", Phrases: []string{"open {url} in a new tab"},
+			Help: "Open an address or a link in a new tab, and move there", Args: []Arg{address, profile}},
+		Action{Verb: "switch", Example: "urn=urn:limbic:tab:0123456789ab", Help: "Move to a tab and show it",
+			Args: []Arg{{Name: "urn", Type: String, Required: true, Help: "the tab, from tabs_list"}}},
+		Action{Verb: "close", Phrases: []string{"close the tab"}, Help: "Close a tab; one that the session did not open needs browser.tabs.close",
+			Args: []Arg{{Name: "urn", Type: String, Help: "the tab, from tabs_list; this one unless you say"}}},
+	),
+	on("browser", "file",
+		Action{Verb: "fetch", Query: true, Loads: true, Target: MayTarget, Example: "name=Invoice",
+			Help: "Get a link's file from the page's own origin as an artifact: up to 5 MiB, no redirects", Args: []Arg{address}},
+		Action{Verb: "download", Loads: true, Target: MayTarget, Example: "name=Export", Phrases: []string{"download {name}"},
+			Help: "Click a target or open an address, and wait for its download as an artifact", Args: []Arg{address}},
 	),
 	on("desktop", "screen", screenshot, pointing(click), pointing(hover), example(typeText, "text=hello&submit=true"), key, scroll, drag, batch),
 	on("runtime", "link",

@@ -94,15 +94,20 @@ func checkLocator(owner string, target Targeting, args map[string]any) error {
 	return nil
 }
 
+// SecretPrefix starts the name of every variable that the secret verb may read.
+const SecretPrefix = "LIMBIC_SECRET_"
+
 var (
-	refPattern   = regexp.MustCompile(`^e\d{1,15}$`)
-	pointPattern = regexp.MustCompile(`^(\d+) *, *(\d+)$`)
+	secretPattern   = regexp.MustCompile(`^` + SecretPrefix + `\w{1,100}$`)
+	artifactPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
+	refPattern      = regexp.MustCompile(`^e\d{1,15}$`)
+	pointPattern    = regexp.MustCompile(`^(\d+) *, *(\d+)$`)
 )
 
 func (b binder) value(arg Arg, raw any) (any, error) {
 	wrong := func(want string) error {
 		got := fmt.Sprintf("%.60q", fmt.Sprint(raw))
-		if arg.Typed || arg.Type == Fields || arg.Type == Steps { // it may hold a password
+		if arg.Typed || arg.Type == Secret || arg.Type == Fields || arg.Type == Steps { // it may hold a password
 			got = "that"
 		}
 		return wire.Errorf(wire.BadRequest, "%s cannot be %s", arg.Name, got).Then("give %s", want)
@@ -131,6 +136,14 @@ func (b binder) value(arg Arg, raw any) (any, error) {
 	case Key:
 		_, err := wire.ParseChord(text)
 		return text, err
+	case Secret:
+		if !secretPattern.MatchString(text) {
+			return nil, wrong("the name of a variable that starts with " + SecretPrefix + ", and not the secret itself")
+		}
+	case Artifact:
+		if text = strings.ToLower(text); !artifactPattern.MatchString(text) {
+			return nil, wrong("a file's SHA-256; brain artifact put FILE prints it")
+		}
 	case Expects:
 		return expects(raw, arg.Required)
 	case Region:

@@ -7,6 +7,7 @@ package catalog
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"limbic/protocol/wire"
@@ -71,6 +72,8 @@ const (
 	Boolean  Type = "boolean"  // bool
 	Duration Type = "duration" // string, such as "5s"
 	Key      Type = "key"      // string, for wire.ParseChord
+	Secret   Type = "secret"   // string, the name of one of the caller's LIMBIC_SECRET_ variables
+	Artifact Type = "artifact" // string, the SHA-256 of a file that the brain has
 	Expects  Type = "expects"  // []string, each for wire.ParseExpect
 	Region   Type = "region"   // []int: x, y, width, height
 	Locator  Type = "locator"  // map[string]any; written as a ref, "x,y", a name or an object
@@ -123,6 +126,19 @@ func (c Call) Steps() []Call {
 		}
 	}
 	return calls
+}
+
+// Values lists, once each, the values of a type in the call and its steps. It is how
+// a brain learns which secrets and artifacts must travel with a command.
+func (c Call) Values(kind Type) (values []string) {
+	for _, call := range append(c.Steps(), c) {
+		for _, arg := range call.Action.Args {
+			if value, given := call.Args[arg.Name].(string); given && arg.Type == kind && !slices.Contains(values, value) {
+				values = append(values, value)
+			}
+		}
+	}
+	return values
 }
 
 // Timeout is how long the call waits for its target, and again for its expects.

@@ -22,6 +22,7 @@ const (
 	DialogOpen    Code = "dialog_open"
 	PasswordField Code = "password_field"
 	LoadFailed    Code = "load_failed"
+	ScriptFailed  Code = "script_failed"
 	Unconfirmed   Code = "unconfirmed"
 	Crashed       Code = "crashed"
 	NoBrowser     Code = "no_browser"
@@ -53,6 +54,7 @@ var Codes = []struct {
 	{DialogOpen, "A dialog of the page blocks everything else.", "Answer it with `dialog`."},
 	{PasswordField, "`type` does not fill password fields on untrusted origins.", "Let a person type it, or add the origin to `LIMBIC_TRUST`."},
 	{LoadFailed, "The page could not be fetched.", "Check the address, and that the limb's machine can reach it."},
+	{ScriptFailed, "The script given to `eval` threw, or gave no JSON value.", "Correct the script."},
 	{Unconfirmed, "Input was sent, and there is no evidence either way that it arrived.", "Look before you repeat it."},
 	{Crashed, "The tab, the browser or the display went away.", "Repeat the command, which starts a new one; navigate again first."},
 	{NoBrowser, "No browser was found, or it would not start or answer.", "Install Chrome, Chromium or Edge, or set `LIMBIC_BROWSER`."},

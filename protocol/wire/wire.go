@@ -32,6 +32,8 @@ type Command struct {
 	// Env holds the caller's DISPLAY, XAUTHORITY and WAYLAND_DISPLAY. Only the
 	// built-in limb, which shares the caller's machine, is sent them or heeds them.
 	Env map[string]string `json:"env,omitempty"`
+	// Secrets holds the values that the arguments name. They are never recorded.
+	Secrets map[string]string `json:"secrets,omitempty"`
 	// Artifacts are the files that the arguments name. Their bytes follow the frame.
 	Artifacts []Artifact `json:"artifacts,omitempty"`
 }

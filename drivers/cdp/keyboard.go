@@ -1,0 +1,196 @@
+package cdp
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp/kb"
+
+	"limbic/drivers/surface"
+	"limbic/protocol/wire"
+)
+
+// maxKeyed is the longest text that is sent key by key to a field that listens for keys.
+const maxKeyed = 200
+
+// keyFor looks a key up on the US layout. The table files named keys under unrelated
+// runes, so only ASCII may be looked up by rune.
+func keyFor(name string) kb.Key {
+	if r, size := utf8.DecodeRuneInString(name); size == len(name) {
+		if key := kb.Keys[r]; key != nil && r < utf8.RuneSelf {
+			return *key
+		}
+		return kb.Key{Key: name, Text: name}
+	}
+	for _, key := range kb.Keys {
+		if key.Key == name {
+			return *key
+		}
+	}
+	return kb.Key{Key: name, Code: name}
+}
+
+var modifierKeys = []struct {
+	bit  wire.Modifiers
+	name string
+}{{wire.Ctrl, "Control"}, {wire.Alt, "Alt"}, {wire.Meta, "Meta"}, {wire.Shift, "Shift"}}
+
+// On macOS the menu bar, which DevTools input bypasses, carries out the editing shortcuts.
+var macCommands = map[string]string{"a": "selectAll", "c": "copy", "v": "paste", "x": "cut", "z": "undo"}
+
+func (t *Tab) press(chord wire.Chord) (sent acks) {
+	var held wire.Modifiers
+	event := func(kind input.DispatchKeyEventType, key kb.Key) {
+		params := input.DispatchKeyEventParams{Type: kind, Modifiers: int64(held), Key: key.Key, Code: key.Code, WindowsVirtualKeyCode: key.Windows}
+		if key.Shift {
+			params.Modifiers |= int64(wire.Shift)
+		}
+		if kind == "keyDown" && held&^wire.Shift == 0 {
+			params.Text, params.UnmodifiedText = key.Text, key.Text
+		}
+		if command := macCommands[key.Key]; kind == "keyDown" && held == wire.Meta && runtime.GOOS == "darwin" && command != "" {
+			params.Commands = []string{command}
+		}
+		sent = append(sent, send(t.session, input.DispatchKeyEvent, params))
+	}
+	for _, modifier := range modifierKeys {
+		if chord.Hold&modifier.bit != 0 {
+			held |= modifier.bit
+			event("keyDown", keyFor(modifier.name))
+		}
+	}
+	key := keyFor(chord.Key)
+	if held&wire.Shift != 0 && len(key.Key) == 1 {
+		for _, shifted := range kb.Keys {
+			if shifted.Shift && shifted.Code == key.Code {
+				key = *shifted
+			}
+		}
+	}
+	event("keyDown", key)
+	event("keyUp", key)
+	for _, modifier := range slices.Backward(modifierKeys) {
+		if held&modifier.bit != 0 {
+			held &^= modifier.bit
+			event("keyUp", keyFor(modifier.name))
+		}
+	}
+	return sent
+}
+
+// written is a field that awaits reading back.
+type written struct {
+	surface.Written
+	world *world
+}
+
+func (t *Tab) wrote(want string) {
+	field := t.aim.chain[0]
+	t.Forget(field.node)
+	t.written = append(t.written, written{surface.Written{Node: field.node, Want: want, Rich: t.aim.Rich, Secret: t.aim.Secret}, field.world})
+}
+
+// typeText inserts a text whole, but for its last character, which is a real key press
+// so that pages that wait for one hear it. A field with key listeners of its own, such
+// as a mask, gets every character that way.
+func (t *Tab) typeText(ctx context.Context, in surface.Input) (wire.Delivered, error) {
+	text := strings.ReplaceAll(in.Text, "\r\n", "\n")
+	switch {
+	case t.aim.Direct:
+		return t.write(ctx, in)
+	case t.aim.OneLine && strings.ContainsAny(text, "\r\n"):
+		return wire.No, wire.Errorf(wire.BadRequest, "the text has a line break, and the field holds one line").Then("leave it out; submit=true presses Enter")
+	}
+	t.wrote(t.aim.Lead + text + t.aim.Trail)
+	if text == "" && in.Kind == surface.Append {
+		return wire.No, nil
+	} else if text == "" {
+		return t.judged(ctx, t.press(wire.Chord{Key: "Backspace"}).wait(ctx))
+	}
+	var sent acks
+	insert := func(run string) {
+		if run != "" {
+			sent = append(sent, send(t.session, input.InsertText, input.InsertTextParams{Text: run}))
+		}
+	}
+	from := 0
+	for i, r := range text {
+		// Enter and Tab as keys would send a message or leave the field.
+		if r < utf8.RuneSelf && unicode.IsPrint(r) && (i == len(text)-1 || t.aim.Keys && len(text) <= maxKeyed) {
+			insert(text[from:i])
+			sent, from = append(sent, t.press(wire.Chord{Key: string(r)})...), i+1
+			if t.aim.Keys && sent.wait(ctx) != nil { // masks move the caret between keys
+				from = len(text)
+				break
+			} else if t.aim.Keys {
+				sent = nil
+			}
+		}
+	}
+	insert(text[from:])
+	return t.judged(ctx, sent.wait(ctx))
+}
+
+// write sets a value that cannot be typed.
+func (t *Tab) write(ctx context.Context, in surface.Input) (wire.Delivered, error) {
+	w := t.aim.chain[0].world
+	done, err := ask[outcome](ctx, w, "write", kindNames[in.Kind], in.Text, 0, 0)
+	if err != nil {
+		return taken(err)
+	}
+	if err := done.obstacle(w); err != nil {
+		return wire.No, err
+	}
+	t.wrote(done.Wanted)
+	return wire.Yes, nil
+}
+
+// ReadBack implements surface.Forms.
+func (t *Tab) ReadBack(ctx context.Context) ([]surface.Written, error) {
+	ctx, stop := t.whileCalm(ctx)
+	defer stop()
+	byWorld := map[*world][]int{}
+	fields := make([]surface.Written, len(t.written))
+	for i, field := range t.written {
+		fields[i], byWorld[field.world] = field.Written, append(byWorld[field.world], i)
+	}
+	t.written = nil
+	for w, indexes := range byWorld {
+		ids := make([]uint32, len(indexes))
+		for n, i := range indexes {
+			ids[n] = uint32(fields[i].Node)
+		}
+		values, err := ask[[]*string](ctx, w, "values", ids)
+		if err != nil && !isRefusal(err) && !wire.Is(err, wire.DialogOpen) {
+			return nil, err
+		}
+		for n, i := range indexes {
+			if fields[i].Gone = n >= len(values) || values[n] == nil; !fields[i].Gone {
+				fields[i].Holds = *values[n]
+			}
+		}
+	}
+	return fields, nil
+}
+
+// Forget implements surface.Forms.
+func (t *Tab) Forget(field surface.ID) {
+	t.written = slices.DeleteFunc(t.written, func(w written) bool { return w.Node == field })
+}
+
+// Submitter implements surface.Forms.
+func (t *Tab) Submitter(ctx context.Context, field surface.ID) (surface.ID, error) {
+	ctx, stop := t.whileCalm(ctx)
+	defer stop()
+	chain := t.chainTo(field)
+	if chain == nil {
+		return 0, errStale
+	}
+	id, err := ask[uint32](ctx, chain[0].world, "submitter", uint32(field))
+	return chain[0].world.global(id), err
+}

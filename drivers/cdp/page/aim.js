@@ -1,0 +1,155 @@
+// Makes a target ready for input, and checks again when the input arrives.
+
+/** @typedef {{ code?: string, what?: string, node?: number, x?: number, y?: number, into?: number } & Record<string, unknown>} Outcome */
+
+const PATIENCE_MS = 1500; // after this, a target that never stops moving is tried anyway, under the guard
+const GUARD_MS = 5000; // a guard that nobody took down must not swallow a person's input
+
+/** @param {number} x @param {number} y @returns {El | null} */
+function elementAt(x, y) {
+  /** @type {any} */
+  let el = document.elementFromPoint(x, y);
+  for (let inner; el && (inner = shadowOf(el)?.elementFromPoint(x, y)) && inner !== el;) el = inner;
+  return el;
+}
+
+/** The nearest of a node and its ancestors that passes. @param {any} node @param {(el: El) => unknown} test @returns {El | null} */
+function closestOf(node, test) {
+  let el = node?.nodeType === Node.TEXT_NODE ? parentOf(node) : node;
+  while (el && !test(el)) el = parentOf(el);
+  return el;
+}
+
+/** Whether input at `hit` works on `el`, and not on another control that lies inside it. @param {El | null} hit @param {El} el */
+function reaches(hit, el) {
+  const first = closestOf(hit, (at) => at === el || at.control === el || (at.localName !== 'label' && CONTROL_ROLES.has(roleOf(at, at.localName))));
+  if (first === el || first?.control === el) return true;
+  // Text slotted into a component is hit as its host.
+  if (hit && shadowOf(hit) && closestOf(el, (at) => at === hit) && el.querySelector('slot')) return true;
+  // A wrapper stands for the one control in it, as an option does for its checkbox and a combobox for its field.
+  return !!first && !!closestOf(first, (at) => at === el) && (takesText(first) || tidy(el.innerText) === tidy(first.innerText)
+    || (first.type === 'checkbox' && CONTROL_ROLES.has(roleOf(el, el.localName))));
+}
+
+/** Names what lies over the target: its dialog if it has one. @param {El | null} hit @returns {Outcome} */
+function coveredBy(hit) {
+  const dialogs = rows.filter((row) => /dialog$/.test(row.role) && !(row.state & BACKGROUND));
+  const layer = closestOf(hit, (el) => /fixed|sticky|absolute/.test(getComputedStyle(el).position)) ?? hit;
+  const row = dialogs.findLast(({ node }) => node.contains(hit) || layer?.parentElement?.contains(node))
+    ?? rowOf(/** @type {Node} */ (closestOf(hit, (el) => ids.has(el) && layer?.contains(el))));
+  const text = tidy(layer?.innerText).slice(0, 60);
+  return { code: 'covered', node: row && idOf(row.node), what: layer ? `<${layer.localName}${layer.id && `#${layer.id}`}>${text && ` ${JSON.stringify(text)}`}` : 'the edge of the window' };
+}
+
+/** @param {Row} row @returns {DOMRect[]} the pieces in which it is drawn */
+function piecesOf(row) {
+  const run = row.role === 'text' ? row : row.text?.role === 'text' && row.text.node.isConnected && !CONTROL_ROLES.has(row.role) && row.text;
+  let pieces = [...(run ? rangeOf(run) : faceOf(row.node)).getClientRects()].filter((box) => box.width && box.height);
+  if (!pieces.length && !run) { // display: contents, or an inline around floats
+    textRange.selectNodeContents(row.node);
+    pieces = [...textRange.getClientRects()].filter((box) => box.width && box.height);
+  }
+  return pieces;
+}
+
+/** Finds a point in the viewport at which input reaches the row. @param {Row} row @param {El} el @returns {Outcome} */
+function pointOn(row, el) {
+  /** @type {El | null} */
+  let cover = null;
+  const label = faceOf(el) === el && NOT_TEXT.has(el.type) ? labelsOf(el).flatMap((source) => [...source.getClientRects()]) : [];
+  const pieces = [...piecesOf(row).slice(0, 4), ...label];
+  if (!pieces.length) return { code: 'not_found', what: 'has no size on the page' };
+  for (const [across, down] of [[0.5, 0.5], [0.15, 0.5], [0.85, 0.5], [0.5, 0.15], [0.5, 0.85], [0.03, 0.5]]) {
+    for (const box of pieces) {
+      const left = Math.max(box.left, 0), top = Math.max(box.top, 0), right = Math.min(box.right, innerWidth), bottom = Math.min(box.bottom, innerHeight);
+      if (left >= right || top >= bottom) continue;
+      const x = Math.floor(left + (right - left) * across), y = Math.floor(top + (bottom - top) * down), hit = elementAt(x, y);
+      if (reaches(hit, el)) return { x, y };
+      cover ??= hit;
+    }
+  }
+  return cover && closestOf(cover, (at) => at === el) ? { code: 'covered', what: 'a control inside it', node: ids.get(cover) } : coveredBy(cover);
+}
+
+/** Scrolls until a point on the row is free, trying each alignment to get out from under sticky bars.
+ * @param {Row} row @param {El} el @returns {Promise<Outcome>} */
+async function reach(row, el) {
+  let spot = pointOn(row, el);
+  const face = faceOf(el), { top } = face.getBoundingClientRect();
+  for (const block of /** @type {const} */ (['center', 'end', 'start'])) {
+    if (spot.code !== 'covered') break;
+    face.scrollIntoView({ block, inline: 'nearest', behavior: 'instant' });
+    spot = pointOn(row, el);
+  }
+  if (spot.code) {
+    if (face.getBoundingClientRect().top !== top && top >= 0 && top < innerHeight) scrollBy({ top: face.getBoundingClientRect().top - top, behavior: 'instant' });
+    return spot;
+  }
+  if (face.getBoundingClientRect().top === top) return spot;
+  await nextFrame(); // the page may answer a scroll by drawing rows anew
+  await idleTurn();
+  return unchanged(row) ? pointOn(row, el) : { code: 'stale' };
+}
+
+/** Whether the row still stands for what the last walk saw. @param {Row} row */
+function unchanged(row) {
+  if (!row.node.isConnected) return false;
+  if (row.role === 'text' || row.text) return (row.text ?? row).node.isConnected && (row.text?.role === 'image' || row.name.includes(tidy((row.text ?? row).node.data)));
+  labelIndex.clear();
+  return !CONTROL_ROLES.has(row.role) || nameOf(row.node, row.role) === row.name;
+}
+
+/** @type {WeakMap<El, number>} */
+const movingSince = new WeakMap();
+/** Costs nothing unless something has changed since the page came to rest. @param {El} el */
+async function holdsStill(el) {
+  const carried = motions().filter(({ effect }) => closestOf(el, (at) => at === /** @type {KeyframeEffect} */ (effect).target));
+  let still = !carried.length && (activity.armed || activity.changes === activity.restedAt);
+  if (!still) {
+    await nextFrame();
+    const before = el.getBoundingClientRect();
+    await nextFrame();
+    const after = el.getBoundingClientRect();
+    still = Math.abs(before.x - after.x) + Math.abs(before.y - after.y) + Math.abs(before.width - after.width) + Math.abs(before.height - after.height) < 0.5;
+  }
+  if (!still && !movingSince.has(el)) movingSince.set(el, performance.now());
+  if (!still && performance.now() - Number(movingSince.get(el)) < PATIENCE_MS) return false;
+  movingSince.delete(el);
+  return true;
+}
+
+/** @param {El} el */
+const isDisabled = (el) => !!closestOf(el, (at) => (at.localName !== 'fieldset' && at.matches(':disabled')) || at.ariaDisabled === 'true'
+  || (at.localName === 'label' && at.control?.matches(':disabled')));
+
+// The guard judges the first event of a gesture. If it is about to reach the wrong
+// element, the page hears none of the gesture, and the limb may safely try again.
+/** @type {{ el: El | null, by: 'pointer' | 'keys' | 'text', until: number, verdict?: string } | undefined} */
+let guard;
+const POINTER_EVENTS = setOf('pointerdown mousedown pointerup mouseup click auxclick dblclick contextmenu');
+const KEY_EVENTS = setOf('keydown keypress beforeinput textInput keyup');
+
+/** @param {any} event */
+function judge(event) {
+  if (!guard || !event.isTrusted || performance.now() > guard.until) return;
+  const { el, by } = guard;
+  if (!(by === 'pointer' ? POINTER_EVENTS : KEY_EVENTS).has(event.type)) return;
+  const right = () => el && (by === 'pointer' ? reaches(elementAt(event.clientX, event.clientY), el) : (focusedElement() ?? document.body) === el);
+  if (!guard.verdict) /** @type {any} */ (globalThis).limbicVerdict(guard.verdict = right() ? 'hit' : 'missed');
+  // The rest of a text must not spill into another field if the page moves the focus.
+  if (guard.verdict === 'hit' && (by !== 'text' || event.type === 'keyup' || right())) return;
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+
+function postGuard() {
+  for (const type of [...POINTER_EVENTS, ...KEY_EVENTS]) window.addEventListener(type, judge, true);
+}
+
+/** @param {El | null} el null if nothing in this frame is meant @param {string} kind */
+function expectInput(el, kind) {
+  const typing = kind === 'append' || kind === 'replace';
+  postGuard(); // again, because document.open() removes a window's listeners
+  guard = { el, by: typing ? 'text' : kind === 'press' ? 'keys' : 'pointer', until: /^(click|drag|press)$/.test(kind) || typing ? performance.now() + GUARD_MS : 0 };
+  arm(typing ? DEBOUNCE_MS : TIMER_MS);
+}

@@ -1,0 +1,192 @@
+// What the limb calls. Each call answers with named outcomes; Go decides on retries.
+
+let shown = { version: 0, text: '', changes: 0, top: 0 };
+/** The target of the last prepare. @type {El | undefined} */
+let prepared;
+/** Fields that were written, kept in case the page removes them before they are read back. @type {Map<number, El>} */
+const written = new Map();
+
+/** A line of JSON about the frame, then its rows unless the limb has them.
+ * @param {number} have the version of the rows that the limb holds @param {string} [css] @param {object} [more] */
+function look(have, css, more) {
+  try { if (css) document.documentElement.matches(css); } catch { return '{"badSelector":true}\n'; }
+  guard = undefined;
+  observe();
+  walk(css);
+  const text = encodeRows();
+  shown = { version: shown.version + (text === shown.text && shown.version ? 0 : 1), text, changes: activity.changes, top: scrollY };
+  const head = { version: shown.version, url: location.href, title: tidy(document.title), width: innerWidth, height: innerHeight,
+    left: visualViewport?.pageLeft ?? 0, top: visualViewport?.pageTop ?? 0, ratio: devicePixelRatio, cut: rows.length > MAX_ROWS, ...more };
+  return `${JSON.stringify(head)}\n${have === shown.version ? '' : text}`;
+}
+
+/** @param {El} el @param {number} dx @param {number} dy */
+const canScroll = (el, dx, dy) => ((dy && el.scrollHeight > el.clientHeight + 1) || (dx && el.scrollWidth > el.clientWidth + 1))
+  && (el === document.scrollingElement || /auto|scroll/.test(getComputedStyle(el).overflow));
+
+/** Gives the element the focus, and for text a caret. @param {El} el @param {string} kind @param {boolean} atCaret @returns {Outcome} */
+function enter(el, kind, atCaret) {
+  const typing = kind === 'append' || kind === 'replace';
+  if (typing && !takesText(el)) return atCaret ? { code: 'not_found', what: 'nothing that takes text has the focus' } : { code: 'unsupported', what: 'does not take text' };
+  if (typing && (el.readOnly || el.ariaReadOnly === 'true')) return { code: 'disabled', what: 'is read-only' };
+  expectInput(el, kind); // before the focus moves, which may start work too
+  if (focusedElement() !== el) el.focus({ preventScroll: true });
+  if (!atCaret && kind !== 'choose' && focusedElement() !== el) return { code: 'unsupported', what: 'does not take the focus' };
+  if (typing || kind === 'choose') written.set(idOf(el), el);
+  if (written.size > 1000) written.delete(/** @type {number} */ (written.keys().next().value));
+  if (!typing) return {};
+  if (SET_NOT_TYPED.has(el.type)) return { direct: true };
+  return { ...placeCaret(el, kind === 'replace' ? 'all' : atCaret ? 'caret' : 'end'), oneLine: el.localName === 'input', rich: !('select' in el),
+    keys: hearsKeys.has(el) || el.hasAttribute('onkeydown') || el.hasAttribute('onkeypress') };
+}
+
+/** @param {string} kind @param {number} id @param {{ x: number, y: number } | null} point @returns {Promise<Outcome>} */
+async function prepare(kind, id, point) {
+  const row = id ? rowWithId(id) : undefined, keyboard = /^(append|replace|press|focus|choose)$/.test(kind);
+  if (id && !(row && unchanged(row))) return { code: 'stale' };
+  /** @type {El | null} */
+  let el = row ? closestOf(row.node, () => true) : point ? elementAt(point.x, point.y) : (keyboard && focusedElement()) || document.body;
+  if (!el) return { code: 'not_found', what: 'the page has nothing there' };
+  if (!row && (el.localName === 'iframe' || el.localName === 'frame') && (point || keyboard)) {
+    const box = contentBox(el);
+    return { into: idOf(el), x: point ? (point.x - box.x) / box.width : 0, y: point ? (point.y - box.y) / box.height : 0 };
+  }
+  if (keyboard && point) el = closestOf(el, (at) => (takesText(at) && !at.parentElement?.isContentEditable) || at.tabIndex >= 0 || at.control) ?? el;
+  if (keyboard && el.control) el = /** @type {El} */ (el.control);
+  if (kind !== 'hover' && kind !== 'wheel' && kind !== 'reveal' && (row || point) && isDisabled(el)) return { code: 'disabled', what: 'is disabled' };
+
+  /** @type {Outcome} */
+  let spot = point ?? { x: innerWidth >> 1, y: innerHeight >> 1 };
+  if (row && kind === 'reveal') {
+    arm(TIMER_MS);
+    faceOf(el).scrollIntoView({ block: 'nearest', inline: 'nearest', behavior: 'instant' });
+  } else if (row) {
+    if (!keyboard && !await holdsStill(el)) return { code: 'moving' };
+    spot = await reach(row, el);
+    // A field may lie under its own placeholder or a list of suggestions, and a panel under its content.
+    const tolerated = kind === 'wheel' || (keyboard && !(row.state & BACKGROUND) && !underLayer(el));
+    if (spot.code && !(tolerated && spot.code !== 'stale')) return spot;
+    if (spot.code) spot = { x: innerWidth >> 1, y: innerHeight >> 1, blind: true };
+  }
+  window.addEventListener('invalid', noteInvalid, true);
+  rejected = undefined;
+  if (keyboard) spot = { ...spot, ...enter(el, kind, !row && !point) }; else expectInput(el, kind);
+  if (el.localName === 'canvas') activity.stirred = true; // nothing tells whether it was drawn on
+  prepared = el;
+  return { ...spot, node: idOf(el), origin: self.origin, secret: isPassword(el), plain: takesText(el) && !isPassword(el) };
+}
+
+/** Whether a wall that fills the window, such as a dialog's backdrop, lies over the element. @param {El} el */
+function underLayer(el) {
+  const box = el.getBoundingClientRect();
+  for (const over of document.elementsFromPoint(box.x + box.width / 2, box.y + box.height / 2)) {
+    if (closestOf(el, (at) => at === over)) return false;
+    const { width, height } = over.getBoundingClientRect();
+    if (width > innerWidth * 0.9 && height > innerHeight * 0.9) return true;
+  }
+  return false;
+}
+
+const calls = {
+  look, prepare, parsed,
+
+  /** @param {number} limit ms @param {number} have */
+  async settle(limit, have) {
+    guard = undefined;
+    const rested = await rest(limit);
+    return look(have, undefined, { pending: !rested, stirred: activity.stirred, refusal: refusal() });
+  },
+
+  arm: () => arm(TIMER_MS),
+
+  /** Waits for a change. Style and property changes raise no event, hence the deadline. @param {number} ms */
+  async changed(ms) {
+    await whenActivity(() => activity.changes !== shown.changes, ms);
+    await nextFrame();
+  },
+
+  /** Carries a point of a child frame, given in fractions of its size, into this one.
+   * @param {string} kind @param {number} id @param {number} across @param {number} down @param {boolean} blind @returns {Promise<Outcome>} */
+  async through(kind, id, across, down, blind) {
+    const el = rowWithId(id)?.node;
+    if (!el?.isConnected) return { code: 'stale' };
+    const place = () => {
+      const box = contentBox(el), x = box.x + box.width * across, y = box.y + box.height * down;
+      return { x, y, hit: elementAt(x, y) };
+    };
+    let at = place();
+    const drawn = at.hit === el && activity.changes === activity.restedAt && shown.top === scrollY;
+    if (at.hit !== el && (!blind || kind === 'reveal')) {
+      el.scrollIntoView({ block: 'nearest', inline: 'nearest', behavior: 'instant' });
+      if ((at = place()).hit !== el) scrollBy({ top: at.y - innerHeight / 2, behavior: 'instant' });
+      if ((at = place()).hit !== el && kind !== 'reveal') return coveredBy(at.hit);
+    }
+    // The browser routes input between frames by the last picture drawn, so that must be current.
+    if (!drawn) { await nextFrame(); await nextFrame(); at = place(); }
+    expectInput(null, kind);
+    return { x: at.x, y: at.y };
+  },
+
+  /** Writes to the prepared element in the ways that need no input device.
+   * @param {string} kind @param {string} text @param {number} dx @param {number} dy @returns {Outcome} */
+  write(kind, text, dx, dy) {
+    const el = prepared;
+    if (!el?.isConnected) return { code: 'stale' };
+    if (kind === 'choose') return chooseOption(el, text);
+    if (kind !== 'wheel') return setValue(el, text);
+    /** @param {El} box */
+    const area = (box) => box.clientWidth * box.clientHeight;
+    const panels = rows.filter(({ node, state }) => state & SCROLLABLE && !(state & BACKGROUND) && canScroll(node, dx, dy)).map(({ node }) => node);
+    const page = /** @type {El} */ (document.scrollingElement), behindDialog = rows[0]?.state & BACKGROUND && panels.length;
+    const scroller = el !== document.body ? panels.find((panel) => el.contains(panel)) ?? (el.localName !== 'canvas' && closestOf(el, (at) => canScroll(at, dx, dy)) || null)
+      : [page, el].find((at) => !behindDialog && canScroll(at, dx, dy)) ?? panels.sort((a, b) => area(b) - area(a))[0];
+    scroller?.scrollBy({ left: dx, top: dy, behavior: 'instant' });
+    return { wheel: !scroller };
+  },
+
+  /** @param {number[]} list */
+  values: (list) => list.map((id) => {
+    const el = written.get(id);
+    return el ? heldBy(el).toWellFormed() : null;
+  }),
+
+  /** @param {number} id */
+  submitter(id) {
+    const el = closestOf(rowWithId(id)?.node, () => true);
+    const button = [...(el?.form ?? el?.closest('form'))?.elements ?? []].find((field) => field.type === 'submit' && rowOf(field));
+    return button ? idOf(button) : 0;
+  },
+
+  /** @param {number} id */
+  element: (id) => rowWithId(id)?.node,
+
+  /** @param {number} id */
+  fileInput(id) {
+    const el = rowWithId(id)?.node;
+    if (el?.type !== 'file' || isDisabled(el)) return undefined;
+    arm(TIMER_MS);
+    return el;
+  },
+
+  /** Fetches from the page's own origin, with its cookies. @param {string} url @param {number} most bytes */
+  async fetch(url, most) {
+    if (new URL(url, location.href).origin !== self.origin) return { fault: 'is not on the origin of the page' };
+    const response = await fetch(url, { mode: 'same-origin', redirect: 'manual' }).catch(() => undefined);
+    if (!response?.ok) return { fault: !response ? 'could not be fetched' : response.status ? `answered HTTP ${response.status}` : 'redirects' };
+    let size = 0;
+    const bounded = new TransformStream({ transform: (chunk, out) => ((size += chunk.length) > most ? out.error() : out.enqueue(chunk)) });
+    const blob = await new Response(response.body?.pipeThrough(bounded)).blob().catch(() => undefined);
+    if (!blob) return size > most ? { large: true } : { fault: 'broke off' };
+    const reader = new FileReader();
+    await new Promise((resolve) => { reader.onloadend = resolve; reader.readAsDataURL(blob); });
+    return { data: String(reader.result).split(',')[1] ?? '', mime: response.headers.get('content-type') ?? '',
+      disposition: response.headers.get('content-disposition') ?? '' };
+  },
+};
+
+/** @param {string} token */
+function install(token) {
+  meetHooks(token);
+  postGuard(); // now, so that it hears each event before any listener of the page's
+  return calls;
+}

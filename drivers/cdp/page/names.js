@@ -1,0 +1,131 @@
+// Roles and accessible names, after the ARIA and accname specifications.
+
+/** @param {string} words */
+const setOf = (words) => new Set(words.split(' '));
+const CONTROL_ROLES = setOf('button link textbox searchbox combobox listbox checkbox radio switch slider spinbutton option '
+  + 'tab menuitem menuitemcheckbox menuitemradio treeitem');
+const CHECKABLE_ROLES = setOf('checkbox radio switch menuitemcheckbox menuitemradio');
+const NAMED_BY_CONTENT = setOf('button link checkbox radio switch option tab menuitem menuitemcheckbox menuitemradio treeitem heading');
+const STRUCTURE_ROLES = setOf('heading image dialog alertdialog alert status log tooltip progressbar meter navigation main banner '
+  + 'contentinfo complementary search form region article group radiogroup toolbar menu menubar tablist tabpanel tree '
+  + 'table grid treegrid row cell gridcell columnheader rowheader listitem application');
+
+/** @type {Record<string, string | undefined>} */
+const TAG_ROLES = Object.assign(Object.create(null), {
+  button: 'button', summary: 'button', textarea: 'textbox', h1: 'heading', h2: 'heading', h3: 'heading', h4: 'heading', h5: 'heading',
+  h6: 'heading', img: 'image', svg: 'image', canvas: 'canvas', video: 'video', audio: 'audio', iframe: 'iframe', frame: 'iframe',
+  dialog: 'dialog', nav: 'navigation', main: 'main', aside: 'complementary', search: 'search', form: 'form', section: 'region',
+  article: 'article', fieldset: 'group', table: 'table', tr: 'row', td: 'cell', th: 'columnheader', li: 'listitem',
+  output: 'status', progress: 'progressbar', meter: 'meter', pre: 'code',
+});
+/** @type {Record<string, string | undefined>} */
+const INPUT_ROLES = {
+  button: 'button', submit: 'button', reset: 'button', image: 'button', file: 'button', checkbox: 'checkbox', radio: 'radio',
+  range: 'slider', number: 'spinbutton', search: 'searchbox',
+};
+
+/** @param {El} el */
+const isEditor = (el) => el.isContentEditable && !el.parentElement?.isContentEditable;
+
+/** The element's role, or '' if it is a bare wrapper. @param {El} el @param {string} tag */
+function roleOf(el, tag) {
+  const stated = el.getAttribute('role');
+  for (const word of stated ? stated.toLowerCase().split(/\s+/) : []) {
+    if (CONTROL_ROLES.has(word) || STRUCTURE_ROLES.has(word)) return word;
+    if (word === 'img') return 'image';
+    if ((word === 'presentation' || word === 'none') && el.tabIndex < 0) return '';
+  }
+  if (tag === 'input') return el.list && el.type !== 'range' ? 'combobox' : INPUT_ROLES[el.type] ?? 'textbox';
+  if (tag === 'select') return el.multiple || el.size > 1 ? 'listbox' : 'combobox';
+  if (tag === 'a' && (el.hasAttribute('href') || el.hasAttribute('xlink:href'))) return 'link';
+  if ((tag === 'body' || el.hasAttribute('contenteditable')) && isEditor(el)) return 'textbox';
+  return TAG_ROLES[tag] ?? '';
+}
+
+// Controls and icon-font glyphs carry nothing for a reader.
+const UNREADABLE = /[^\P{C}\p{Cf}\p{Cn}\s]|[\u200b\u00ad\ufeff]/gu;
+/** @param {string | null | undefined} text */
+const tidy = (text) => (text ? text.replace(UNREADABLE, '').replace(/\s+/g, ' ').trim() : '');
+
+/** @param {Node} node */
+const shadowOf = (node) => /** @type {Element} */ (node).shadowRoot ?? closedRoots.get(node);
+/** The children as rendered, through shadow roots and slots. @param {El} el @returns {Iterable<any>} */
+function childrenOf(el) {
+  const assigned = el.localName === 'slot' ? el.assignedNodes() : [];
+  if (assigned.length) return assigned;
+  const children = [];
+  for (let child = (shadowOf(el) ?? el).firstChild; child; child = child.nextSibling) children.push(child);
+  return children;
+}
+
+/** Labels by control, for one walk: `el.labels` would search the document once for each field.
+ * @type {Map<Node, Map<Element | null, El[]>>} */
+const labelIndex = new Map();
+/** @param {El} el @returns {El[]} */
+function labelsOf(el) {
+  const root = /** @type {Document} */ (el.getRootNode());
+  if (!labelIndex.has(root)) labelIndex.set(root, Map.groupBy(root.querySelectorAll('label'), (label) => label.control));
+  return labelIndex.get(root)?.get(el) ?? [];
+}
+
+/** @param {El} el @param {string} pseudo */
+function generatedText(el, pseudo) {
+  const { content } = getComputedStyle(el, pseudo);
+  if (!content.endsWith('"')) return '';
+  const spoken = content.split('" / ').at(-1) ?? ''; // `content: "glyph" / "alternative"`
+  return (spoken.match(/"(?:[^"\\]|\\.)*"/g) ?? []).map((part) => part.slice(1, -1).replace(/\\[\da-f]+ ?/g, ' ').replace(/\\(.)/g, '$1')).join('');
+}
+
+const UNSPOKEN_TAGS = setOf('script style noscript template desc');
+/** The text that an element's content gives to a name.
+ * @param {El} el @param {El} subject what is being named @param {boolean} [evenHidden] @returns {string} */
+function contentText(el, subject, evenHidden) {
+  let text = generatedText(el, '::before');
+  for (const child of childrenOf(el)) {
+    if (child.nodeType === Node.TEXT_NODE) text += child.data;
+    if (child.nodeType !== Node.ELEMENT_NODE || child === subject || UNSPOKEN_TAGS.has(child.localName)) continue;
+    const { display, visibility } = getComputedStyle(child), role = roleOf(child, child.localName);
+    if (!evenHidden && (display === 'none' || visibility !== 'visible' || child.ariaHidden === 'true')) continue;
+    if (role === 'group' || role === 'menu' || role === 'tree') continue; // an item is not named by its sub-items
+    const own = /^(input|select|textarea)$/.test(child.localName) && role !== 'button' ? valueOf(child, role) : statedName(child, subject);
+    const part = own || (child.localName === 'select' ? '' : contentText(child, subject, evenHidden)) || child.title || '';
+    text += own || child.localName === 'br' || (display !== 'inline' && display !== 'contents') ? ` ${part} ` : part;
+  }
+  return text + generatedText(el, '::after');
+}
+
+/** @type {Record<string, string | undefined>} */
+const CAPTIONS = Object.assign(Object.create(null), { fieldset: 'legend', table: 'caption', svg: 'title' });
+/** @type {Record<string, string | undefined>} */
+const BUTTON_TEXTS = { submit: 'Submit', reset: 'Reset', image: 'Submit', file: 'Choose File' };
+
+/** A name given by attributes, a label or a caption. @param {El} el @param {El} subject @returns {string} */
+function statedName(el, subject) {
+  const tag = el.localName;
+  if (el === subject && el.hasAttribute('aria-labelledby')) {
+    const named = tidy(/** @type {El[]} */ (el.ariaLabelledByElements ?? []).map((source) => source.ariaLabel
+      || (source.localName === 'input' ? valueOf(source, 'textbox') : contentText(source, subject, !source.checkVisibility()))).join(' '));
+    if (named) return named;
+  }
+  const label = tidy(el.getAttribute('aria-label'))
+    || (el === subject && 'labels' in el && tidy(labelsOf(el).map((source) => source.ariaLabel || contentText(source, el)).join(' ')));
+  if (label) return label;
+  if (tag === 'img') return tidy(el.alt);
+  if (tag === 'input' && INPUT_ROLES[el.type] === 'button') return tidy(el.alt || (el.type !== 'file' && el.value) || BUTTON_TEXTS[el.type]);
+  const caption = CAPTIONS[tag] && el.querySelector(`:scope > ${CAPTIONS[tag]}`);
+  return caption ? tidy(caption.textContent) : '';
+}
+
+/** @param {El} el @param {string} role */
+function nameOf(el, role) {
+  return statedName(el, el) || (NAMED_BY_CONTENT.has(role) && tidy(contentText(el, el)))
+    || tidy(el.getAttribute('title') || el.getAttribute('placeholder') || el.getAttribute('aria-placeholder'));
+}
+
+/** What a nameless control's markup suggests that it is for. @param {El} el */
+function clueTo(el) {
+  const icon = /** @type {El} */ (el.querySelector('img, svg, i, [class*=icon]') ?? el);
+  const file = (icon.getAttribute('src') ?? icon.querySelector('use')?.getAttribute('href') ?? '').match(/^(?!data:).*?([\w-]+)(\.\w+)?(\?.*)?$/)?.[1];
+  const words = [icon.getAttribute('data-icon'), el.getAttribute('name'), el.id, file, icon.getAttribute('class'), el.getAttribute('href')];
+  return tidy(words.find(Boolean)).slice(0, 40);
+}

@@ -1,0 +1,225 @@
+// Walks the rendered page into rows of elements and text, leaving out what a person
+// cannot see and the wrappers that mean nothing.
+
+// The same list, in the same order, as surface.State.
+const [CONTROL, EDITABLE, CHECKABLE, NATIVE_LIST, PASSWORD, DISABLED, READ_ONLY, REQUIRED, INVALID, CHECKED, MIXED, SELECTED, PRESSED,
+  EXPANDED, COLLAPSED, FOCUSED, SCROLLABLE, OFFSCREEN, BACKGROUND, INLINE, MATCHED] = Array.from({ length: 21 }, (_, bit) => 1 << bit);
+const MAX_ROWS = 500_000;
+
+/** @typedef {{ left: number, top: number, right: number, bottom: number, by?: El }} Clip */
+/** @typedef {{ node: any, depth: number, role: string, name: string, value: string, hint: string, state: number, clip: Clip,
+ *   text?: Row, last?: Text }} Row `text` is the run that gave an element its name; `last` ends a run */
+
+/** @type {WeakMap<Node, number>} */
+const ids = new WeakMap();
+let lastId = 0;
+/** @param {Node} node */
+function idOf(node) {
+  if (!ids.has(node)) ids.set(node, ++lastId);
+  return /** @type {number} */ (ids.get(node));
+}
+
+/** The rows of the last walk. @type {Row[]} */
+let rows = [];
+/** @param {Node} node */
+const rowOf = (node) => rows.find((row) => row.node === node);
+/** @param {number} id */
+const rowWithId = (id) => rows.find((row) => ids.get(row.node) === id);
+
+/** @returns {El | null} */
+function focusedElement() {
+  /** @type {any} */
+  let el = document.activeElement;
+  while (el && shadowOf(el)?.activeElement) el = shadowOf(el)?.activeElement;
+  return el;
+}
+
+/** The parent as rendered. @param {any} node @returns {El | null} */
+function parentOf(node) {
+  const parent = node.parentNode, closed = parent && closedRoots.get(parent);
+  const slot = node.assignedSlot ?? (closed && [...closed.querySelectorAll('slot')].find((s) => s.assignedNodes().includes(node)));
+  return slot ?? (parent instanceof ShadowRoot ? parent.host : node.parentElement);
+}
+
+/** @param {El} el @param {string} role */
+function stateOf(el, role) {
+  const native = el.localName === 'input' && (el.type === 'checkbox' || el.type === 'radio');
+  const checked = native ? (el.indeterminate ? 'mixed' : String(el.checked)) : el.ariaChecked;
+  const expanded = el.localName === 'summary' ? String(el.parentElement?.hasAttribute('open')) : el.ariaExpanded;
+  let state = CONTROL;
+  if (takesText(el)) state |= EDITABLE | (isPassword(el) ? PASSWORD : 0) | (el.readOnly || el.ariaReadOnly === 'true' ? READ_ONLY : 0);
+  if (el.localName === 'select') state |= NATIVE_LIST;
+  if (native || CHECKABLE_ROLES.has(role)) state |= CHECKABLE;
+  if (el.matches(':disabled')) state |= DISABLED;
+  if (el.required || el.ariaRequired === 'true') state |= REQUIRED;
+  if (el.ariaInvalid === 'true' || (el.validity && el.matches(':user-invalid'))) state |= INVALID;
+  if (checked === 'true') state |= CHECKED; else if (checked === 'mixed') state |= MIXED;
+  if (el.ariaSelected === 'true') state |= SELECTED;
+  if (el.ariaPressed === 'true') state |= PRESSED;
+  if (expanded === 'true') state |= EXPANDED; else if (expanded === 'false') state |= COLLAPSED;
+  return state;
+}
+
+/** @param {El} el @param {string} role */
+function hintOf(el, role) {
+  if (role === 'link') return typeof el.href === 'string' ? el.href.slice(0, 2000) : '';
+  if (role === 'heading') return el.ariaLevel ?? el.localName.match(/^h(\d)$/)?.[1] ?? '2';
+  if (el.localName === 'select') return [...el.options].map((option) => tidy(option.label)).join('\n');
+  return el.localName === 'input' ? (el.type === 'file' ? 'file' : SET_NOT_TYPED.get(el.type) ?? '') : '';
+}
+
+const OPAQUE_TAGS = setOf('input select textarea img iframe frame canvas video audio progress meter');
+const KEPT_ONLY_IF_NAMED = setOf('region group form image');
+const KEPT_WHEN_EMPTY = setOf('cell gridcell columnheader rowheader iframe canvas video audio progressbar meter');
+
+/** @param {string} [css] marks the rows that this selector matches */
+function walk(css) {
+  const viewport = { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
+  const focus = focusedElement(), modal = [...document.querySelectorAll(':modal, [aria-modal=true]')].findLast((el) => el.checkVisibility({ visibilityProperty: true }));
+  /** The run of text being gathered. @type {Row | undefined} */
+  let run, inline = false;
+  rows = [];
+  labelIndex.clear();
+
+  function endRun() {
+    if (run && (run.name = tidy(run.name))) { rows.push(run); inline = true; }
+    run = undefined;
+  }
+  /** @param {number} from @param {string} name leaves out the rows from here on that only repeat it */
+  function dropEchoes(from, name) {
+    for (const row of rows.splice(from)) if (row.state & (CONTROL | MATCHED) || !row.name || !name.includes(row.name)) rows.push(row);
+  }
+
+  /** @param {El} el @param {number} depth @param {Clip} clip
+   * @param {number} inherited the states DISABLED and BACKGROUND @param {boolean} pointed an ancestor has the hand cursor */
+  function visit(el, depth, clip, inherited, pointed) {
+    const style = getComputedStyle(el), { display } = style, tag = el.localName;
+    if ((display === 'none' && !(css && el.type === 'file')) || UNSPOKEN_TAGS.has(tag) || rows.length > MAX_ROWS) return;
+    const block = (!display.startsWith('inline') && display !== 'contents') || tag === 'br', visible = style.visibility === 'visible';
+    if (block) { endRun(); inline = false; }
+    const attributed = el.hasAttributes(), pointer = style.cursor === 'pointer';
+    if (el === modal) inherited &= ~BACKGROUND;
+    if (attributed) {
+      if (el.hidden === /** @type {unknown} */ ('until-found')) return;
+      if (el.ariaDisabled === 'true') inherited |= DISABLED;
+      if (el.inert || el.ariaHidden === 'true') inherited |= BACKGROUND;
+    }
+    if (clip.by && (style.position === 'fixed' || (style.position === 'absolute' && !clip.by.contains(el.offsetParent)))) clip = viewport;
+    const page = el === document.body || el === document.documentElement, clips = !page && block && style.overflow !== 'visible';
+    const scrolls = clips && /auto|scroll/.test(style.overflow) && (el.scrollHeight > el.clientHeight + 1 || el.scrollWidth > el.clientWidth + 1);
+
+    // A styled checkbox or upload button is often a label whose input is not rendered.
+    /** @type {El | null} */
+    const labelled = tag === 'label' ? el.control : null;
+    const subject = labelled && NOT_TEXT.has(labelled.type) && !labelled.checkVisibility({ visibilityProperty: true }) ? labelled : el;
+    const role = visible ? roleOf(subject, subject.localName) : '', control = CONTROL_ROLES.has(role);
+    const handy = pointer && !pointed, matched = !!css && subject.matches(css);
+    const clickable = visible && !control && !page && !labelled
+      && (handy || hearsClicks.has(el) || (attributed && (el.hasAttribute('onclick') || el.getAttribute('draggable') === 'true')));
+    const named = attributed && visible && (el.hasAttribute('aria-label') || el.hasAttribute('aria-labelledby'));
+    /** @type {Row | undefined} */
+    let row;
+    if (role || clickable || scrolls || matched || named) {
+      endRun();
+      const state = (control ? stateOf(subject, role) : 0) | inherited | (scrolls ? SCROLLABLE : 0) | (subject === focus ? FOCUSED : 0)
+        | (inline ? INLINE : 0) | (matched ? MATCHED : 0);
+      const name = control || attributed || role === 'heading' || CAPTIONS[tag] ? nameOf(subject, role) : '';
+      rows.push(row = { node: subject, depth: depth++, role, name, state, clip,
+        value: control || role === 'progressbar' || role === 'meter' ? valueOf(subject, role) : '', hint: role && hintOf(subject, role) });
+    } else if (labelled) endRun();
+    const first = rows.length;
+
+    if (row && role === 'code') row.value = el.innerText;
+    else if (!OPAQUE_TAGS.has(tag) && !(row && row.state & EDITABLE)) {
+      if (clips) {
+        const box = el.getBoundingClientRect();
+        if (scrolls || !box.width || !box.height) {
+          clip = { left: Math.max(clip.left, box.left), top: Math.max(clip.top, box.top), by: box.width && box.height ? clip.by ?? el : el,
+            right: Math.min(clip.right, box.right), bottom: Math.min(clip.bottom, box.bottom) };
+        }
+      }
+      const folded = tag === 'details' && !el.open;
+      for (const child of childrenOf(el)) {
+        if (folded && child.localName !== 'summary') continue;
+        if (child.nodeType === Node.ELEMENT_NODE) visit(child, depth, clip, inherited, pointer);
+        else if (child.nodeType === Node.TEXT_NODE && visible && (run || /\S/.test(child.data))) {
+          run ??= { node: child, depth, role: 'text', name: '', value: '', hint: '', state: inherited | (inline ? INLINE : 0), clip };
+          run.name += child.data;
+          run.last = child;
+        }
+      }
+    }
+    if (row || block || labelled) endRun();
+    if (labelled && !row && labelled.checkVisibility()) dropEchoes(first, nameOf(labelled, ''));
+    if (row) finish(row, first, clickable, handy);
+    if (row || block) inline = !block;
+  }
+
+  /** Decides what an element's row is, now that its content is known.
+   * @param {Row} row @param {number} first its first descendant @param {boolean} clickable @param {boolean} handy */
+  function finish(row, first, clickable, handy) {
+    if (row.name || row.value) dropEchoes(first, `${row.name} ${row.value}`);
+    // A listener above other controls is a framework's delegate, not a control itself.
+    if (clickable && (handy || !rows.some((inner, i) => i >= first && inner.state & CONTROL))) row.state |= CONTROL;
+    const only = rows.length === first + 1 ? rows[first] : undefined;
+    if (only && !row.name && !(row.state & SCROLLABLE) && (only.role === 'text' || (only.role === 'image' && row.state & CONTROL))
+      && !(only.state & (CONTROL | MATCHED)) && (row.state & (CONTROL | MATCHED) || !KEPT_ONLY_IF_NAMED.has(row.role))) {
+      row.name = only.name;
+      row.text = rows.pop();
+    }
+    const empty = !row.name && !row.value && rows.length === first;
+    if (row.state & CONTROL && empty && !(row.state & EDITABLE && row.hint) && row.role !== 'link') row.hint ||= clueTo(row.node);
+    const kept = row.state & (CONTROL | SCROLLABLE | MATCHED)
+      || (row.role && !KEPT_ONLY_IF_NAMED.has(row.role) ? !empty || KEPT_WHEN_EMPTY.has(row.role) : row.name);
+    row.role ||= row.state & CONTROL ? 'clickable' : 'group';
+    if (kept) return;
+    rows.splice(first - 1, 1);
+    for (let i = first - 1; i < rows.length; i++) rows[i].depth--;
+  }
+
+  if (document.documentElement) visit(document.documentElement, 0, viewport, modal ? BACKGROUND : 0, false);
+  endRun();
+}
+
+const textRange = new Range();
+/** @param {Row} row a run of text */
+function rangeOf(row) {
+  const last = row.last?.isConnected && row.last.getRootNode() === row.node.getRootNode() ? row.last : row.node;
+  textRange.setStart(row.node, 0);
+  textRange.setEnd(last, last.length);
+  return textRange;
+}
+
+/** What a person would point at for this element: itself, or its label if it is too small to see. @param {El} el @returns {El} */
+function faceOf(el) {
+  if (el.localName !== 'input' || !NOT_TEXT.has(el.type)) return el;
+  const { width, height, right, bottom } = el.getBoundingClientRect();
+  const usable = width > 2 && height > 2 && right + scrollX > 0 && bottom + scrollY > 0 && el.checkVisibility({ visibilityProperty: true });
+  return usable ? el : labelsOf(el).find((label) => label.checkVisibility()) ?? el;
+}
+
+/** Where a frame's own viewport lies. @param {El} el */
+function contentBox(el) {
+  const box = el.getBoundingClientRect(), style = getComputedStyle(el), scale = box.width / el.offsetWidth || 1;
+  const [left, top, right, bottom] = [style.paddingLeft, style.paddingTop, style.paddingRight, style.paddingBottom].map(parseFloat);
+  return new DOMRect(box.x + (el.clientLeft + left) * scale, box.y + (el.clientTop + top) * scale,
+    (el.clientWidth - left - right) * scale, (el.clientHeight - top - bottom) * scale);
+}
+
+/** The rows as lines of tab-separated fields, which cross to the limb several times faster than JSON. */
+function encodeRows() {
+  /** @param {string} text */
+  const escaped = (text) => text && text.replace(/[\\\t\n]/g, (c) => (c === '\\' ? '\\\\' : c === '\t' ? '\\t' : '\\n'));
+  let out = '';
+  for (const row of rows) {
+    const { node, clip } = row;
+    if (clip.by && !(clip.by.offsetWidth && clip.by.offsetHeight)) continue; // inside a collapsed panel
+    const { x, y, width, height } = row.role === 'text' ? rangeOf(row).getBoundingClientRect()
+      : row.role === 'iframe' ? contentBox(node) : faceOf(node).getBoundingClientRect();
+    if (row.role === 'text' ? !width && !height : row.role === 'iframe' && (width < 2 || height < 2)) continue;
+    const off = x >= clip.right || y >= clip.bottom || x + width < clip.left || y + height <= clip.top;
+    out += `${idOf(node)}\t${row.depth}\t${row.state | (off ? OFFSCREEN : 0)}\t${Math.round(x)}\t${Math.round(y)}\t${Math.round(width)}\t${
+      Math.round(height)}\t${row.role}\t${escaped(row.name)}\t${escaped(row.value)}\t${escaped(row.hint)}\n`;
+  }
+  return out.toWellFormed();
+}

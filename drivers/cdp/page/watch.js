@@ -1,0 +1,116 @@
+// Knows when the page has come to rest. This file and the others beside it, all but
+// hooks.js, share one scope in an isolated world, where the page cannot reach them.
+
+/** @typedef {HTMLElement & Record<string, any>} El */
+
+// The longest timers that count as work. Typing allows for a slow debounce; after a
+// click, a long timer is more likely to take a message away than to bring one.
+const TIMER_MS = 600, DEBOUNCE_MS = 1000, LOAD_TIMER_MS = 300;
+const LONGEST_ANIMATION_MS = 600;
+const FRAME_DEADLINE_MS = 50; // hidden and off-screen frames get no animation frames
+
+/** @type {WeakMap<Node, ShadowRoot>} */
+const closedRoots = new WeakMap();
+/** @type {WeakSet<EventTarget>} */
+const hearsClicks = new WeakSet(), hearsKeys = new WeakSet();
+const probe = document.createElementNS('http://www.w3.org/1999/xhtml', 'i');
+const activity = {
+  busy: false, // the hooks know of unfinished work
+  stirs: 0, // counts mutations and scrolling caused by the input
+  changes: 0, // counts all mutations and scrolling
+  stirred: false, armed: true, armedAt: -Infinity, restedAt: 0,
+  /** @type {Set<() => void>} */
+  waiters: new Set(),
+};
+
+/** @param {boolean} caused */
+function noteChange(caused) {
+  activity.changes++;
+  if (caused) { activity.stirs++; activity.stirred = true; }
+  for (const wake of activity.waiters) wake();
+}
+const noteScroll = () => noteChange(performance.now() - activity.armedAt < LONGEST_ANIMATION_MS);
+
+/** @param {string} token */
+function meetHooks(token) {
+  /** @param {any} event */
+  const marked = (event) => (event.detail === 1 ? hearsClicks : hearsKeys).add(event.relatedTarget ?? event.target);
+  probe.addEventListener(token, marked);
+  probe.addEventListener('root', () => {
+    const root = /** @type {ShadowRoot} */ (probe.getRootNode());
+    closedRoots.set(root.host, root);
+    root.addEventListener(token, marked, true);
+  });
+  probe.addEventListener('mutation', (/** @type {any} */ event) => noteChange(event.detail));
+  probe.addEventListener('request', () => { activity.stirred = true; });
+  probe.addEventListener('busy', (/** @type {any} */ event) => {
+    activity.busy = event.detail;
+    for (const wake of activity.waiters) wake();
+  });
+  window.dispatchEvent(new MouseEvent(token, { relatedTarget: probe, detail: LOAD_TIMER_MS }));
+}
+
+function observe() {
+  probe.dispatchEvent(new CustomEvent('observe'));
+  window.addEventListener('scroll', noteScroll, { capture: true, passive: true });
+}
+
+/** Starts a list of pending work, unless the last input's list is still open. @param {number} timerMs */
+function arm(timerMs) {
+  observe();
+  const fresh = !activity.armed || activity.armedAt < 0;
+  if (fresh) {
+    activity.busy = activity.stirred = false;
+    probe.dispatchEvent(new CustomEvent('arm', { detail: timerMs }));
+  }
+  activity.armed = true;
+  activity.armedAt = performance.now();
+}
+
+/** Resolves when `start` calls back, or at the deadline. @param {number} ms @param {(done: () => void) => unknown} start */
+const atMost = (ms, start) => new Promise((resolve) => {
+  const timer = setTimeout(resolve, ms);
+  start(() => { clearTimeout(timer); resolve(undefined); });
+});
+const nextFrame = () => atMost(FRAME_DEADLINE_MS, (done) => requestAnimationFrame(done));
+// A background task runs only when no other is queued, so this outlasts a framework's sliced rendering.
+const idleTurn = () => atMost(FRAME_DEADLINE_MS, (done) => scheduler.postTask(done, { priority: 'background' }));
+
+/** @param {() => boolean} holds @param {number} ms */
+async function whenActivity(holds, ms) {
+  let wake = () => {};
+  await atMost(ms, (done) => { activity.waiters.add(wake = () => { if (holds()) done(); }); wake(); });
+  activity.waiters.delete(wake);
+}
+
+const PAINT_ONLY = /color|shadow|outline|background|fill|stroke|filter|decoration|^(offset|computedOffset|easing|composite)$/i;
+/** The running animations that may move, show or hide something. */
+const motions = () => document.getAnimations().filter(({ playState, effect }) => playState === 'running'
+  && effect instanceof KeyframeEffect && !effect.pseudoElement
+  && effect.getKeyframes().some((frame) => Object.keys(frame).some((key) => !PAINT_ONLY.test(key))));
+/** @param {Animation} animation */
+const lengthOf = (animation) => Number(animation.effect?.getComputedTiming().endTime);
+
+const parsed = () => new Promise((resolve) => {
+  if (document.readyState === 'loading') document.addEventListener('DOMContentLoaded', resolve); else resolve(undefined);
+});
+
+/** Waits until the listed work has ended and a frame has passed without a change. @param {number} limit ms */
+async function rest(limit) {
+  const end = performance.now() + limit;
+  for (let left = limit; left > 0; left = end - performance.now()) {
+    if (document.readyState !== 'complete') {
+      await atMost(left, (done) => document.addEventListener('readystatechange', done, { once: true }));
+      continue;
+    }
+    observe();
+    if (activity.busy) await whenActivity(() => !activity.busy, left);
+    const before = activity.stirs;
+    await nextFrame();
+    await idleTurn();
+    const brief = motions().filter((motion) => lengthOf(motion) <= LONGEST_ANIMATION_MS);
+    if (brief.length) await atMost(end - performance.now(), (done) => Promise.allSettled(brief.map((motion) => motion.finished)).then(done));
+    else if (!activity.busy && activity.stirs === before) { activity.armed = false; activity.restedAt = activity.changes; return true; }
+  }
+  return activity.armed = false;
+}

@@ -1,0 +1,102 @@
+package reflex
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"limbic/drivers/surface"
+)
+
+// maxRemoved is how many removed elements a difference names. The caller needs what is there, not what was.
+const maxRemoved = 6
+
+// diff says how the latest tree differs from the one that the caller last saw:
+// "~" changed, "+" new or scrolled into view, "-" gone.
+func (s *Screen) diff(withFocus bool, limit int) string {
+	now, old, scrolled := s.tree, s.shown, s.scrolled
+	defer func() { s.scrolled = false; clear(s.retired) }()
+	if now.shape == old.shape {
+		return ""
+	}
+	how := style{hide: surface.Focused}
+	if withFocus {
+		how.hide = 0
+	}
+	bare := func(t *tree, i int) bool {
+		return t.Nodes[i].Name == "" && t.Nodes[i].Value == "" && !takesRef(t.Nodes[i])
+	}
+
+	// Text that was redrawn as it was is no change.
+	var gone []int
+	redrawn := map[string]int{}
+	for i, node := range old.Nodes {
+		if (now.index(node.ID) < 0 || s.retired[node.ID] != 0) && !bare(old, i) {
+			if gone = append(gone, i); !takesRef(node) {
+				redrawn[line("", node, how)]++
+			}
+		}
+	}
+	marks := map[int]string{}
+	var changed []int
+	for i, node := range now.Nodes {
+		was, mark := old.index(node.ID), "+"
+		switch {
+		case bare(now, i):
+			continue
+		case was >= 0 && s.retired[node.ID] == 0:
+			before := old.Nodes[was]
+			if !looksSame(node, before) || withFocus && node.State.Has(surface.Focused) && !before.State.Has(surface.Focused) {
+				mark = "~"
+			} else if !scrolled || node.State.Has(surface.Offscreen) || !before.State.Has(surface.Offscreen) {
+				continue
+			}
+		case !takesRef(node) && redrawn[line("", node, how)] > 0:
+			redrawn[line("", node, how)]--
+			continue
+		}
+		changed, marks[i] = append(changed, i), mark
+	}
+	gone = slices.DeleteFunc(gone, func(i int) bool {
+		text := line("", old.Nodes[i], how)
+		redrawn[text]--
+		return !takesRef(old.Nodes[i]) && redrawn[text] < 0
+	})
+
+	texts, spent := map[int]string{}, 0
+	for _, i := range now.byPriority(changed, limit > 0) {
+		node := now.Nodes[i]
+		was := old.index(node.ID)
+		how.options = was < 0 || old.Nodes[was].Hint != node.Hint
+		text := marks[i] + " " + s.line(now, i, how)
+		if node.State.Has(surface.Checkable) && marks[i] == "~" && !node.State.Has(surface.Checked|surface.Mixed) {
+			text += " unchecked"
+		}
+		if spent += tokens(text) + 1; limit > 0 && spent > limit {
+			break
+		}
+		texts[i] = text
+	}
+	var lines []string
+	for _, i := range changed {
+		if text, shown := texts[i]; shown {
+			lines = append(lines, text)
+		}
+	}
+	if left := len(changed) - len(texts); left > 0 {
+		lines = append(lines, fmt.Sprintf("… %d more changed; analyze shows them", left))
+	}
+	for _, i := range gone[:min(len(gone), maxRemoved)] {
+		node, ref := old.Nodes[i], ""
+		if number := s.retired[node.ID]; number != 0 {
+			ref = refName(number)
+		} else if r := s.refs[node.ID]; r != nil && takesRef(node) {
+			ref = refName(r.number)
+		}
+		lines = append(lines, "- "+line(ref, surface.Node{Role: node.Role, Name: fmt.Sprintf("%.*s", maxQuoted, node.Name)}, how))
+	}
+	if len(gone) > maxRemoved {
+		lines = append(lines, fmt.Sprintf("- … %d more", len(gone)-maxRemoved))
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,271 @@
+package reflex
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"limbic/drivers/surface"
+	"limbic/protocol/catalog"
+	"limbic/protocol/wire"
+)
+
+// Field is one field of fill_form.
+type Field struct {
+	Locator
+	Value string
+}
+
+func editable(n surface.Node) bool  { return n.State.Has(surface.Editable) }
+func checkable(n surface.Node) bool { return n.State.Has(surface.Checkable) }
+
+func hasOptions(n surface.Node) bool {
+	return n.State.Has(surface.NativeList|surface.Expanded|surface.Collapsed) || slices.Contains([]string{"combobox", "listbox", "radiogroup", "group"}, n.Role)
+}
+
+// write puts text in a field. It is read back later, by confirm.
+func (st *Step) write(target found, kind surface.Kind, text string) (wire.Delivered, error) {
+	var plain bool
+	delivered, err := st.send(target, surface.Input{Kind: kind, Text: text}, func(spot surface.Spot) error {
+		if plain = spot.Plain || kind == surface.Choose; spot.Secret && !wire.Trusts(st.trust, spot.Origin) {
+			return wire.Errorf(wire.PasswordField, "that is a password field on %s, and text that a model has seen does not go there", spot.Origin).
+				Then("use secret, or add the origin to LIMBIC_TRUST")
+		} else if spot.Secret {
+			st.session.keepSecret(text)
+		}
+		return nil
+	})
+	if plain && delivered == wire.Yes {
+		st.Result.Typed = append(st.Result.Typed, text)
+	}
+	return delivered, err
+}
+
+// TypeSecret puts a value that must never be shown in a password field.
+func (st *Step) TypeSecret(value string) error {
+	st.session.keepSecret(value)
+	return st.confirm(st.await(st.Args.Locator, editable, func(target found) (wire.Delivered, error) {
+		return st.send(target, surface.Input{Kind: surface.Replace, Text: value}, func(spot surface.Spot) error {
+			if !spot.Secret {
+				return wire.Errorf(wire.Unsupported, "that is not a password field, so the secret would show").Then("name the password field")
+			}
+			return nil
+		})
+	}))
+}
+
+// confirm waits for the effects of writing, then checks that each field holds its value.
+func (st *Step) confirm(err error) error {
+	forms, readable := st.screenForms()
+	if err = st.settled(err); !readable {
+		return err
+	}
+	ctx, cancel := st.patient(0)
+	defer cancel()
+	if err != nil {
+		cancel() // only to forget them
+	}
+	fields, unread := forms.ReadBack(ctx)
+	if err != nil || st.reported {
+		return err
+	}
+	for _, field := range fields {
+		subject := "the field"
+		if i := st.screen.tree.index(field.Node); i >= 0 {
+			subject = st.screen.describe(st.screen.tree, i)
+		}
+		switch st.effect = true; {
+		case field.Gone:
+			st.Note("%s could not be read back, because the page has moved on", subject)
+		case field.Holds == field.Want || !field.Secret && sameValue(field.Want, field.Holds, field.Rich):
+		case field.Secret:
+			return wire.Errorf(wire.Mismatch, "%s did not keep the value whole", subject).Then("check the field's length limit")
+		default:
+			return wire.Errorf(wire.Mismatch, "%s holds %s, not %s", subject, quote(field.Holds, maxShown), quote(field.Want, maxShown)).
+				Then("the page cut or changed it; send a value that it accepts, with clear=true")
+		}
+	}
+	return unread
+}
+
+func (st *Step) screenForms() (surface.Forms, bool) {
+	if st.screen == nil {
+		return nil, false
+	}
+	forms, ok := st.screen.Surface.(surface.Forms)
+	return forms, ok
+}
+
+// submit sends the form by its button if there is one, and otherwise by Enter.
+func (st *Step) submit(button surface.ID) error {
+	loc, in := Locator{}, surface.Input{Kind: surface.Press, Chord: wire.Chord{Key: "Enter"}}
+	if i := st.screen.tree.index(button); i >= 0 {
+		loc, in = Locator{Ref: st.screen.Ref(i)}, leftClick
+		st.screen.known = st.screen.tree
+	} else if st.screen.tree.HasTree && st.before.Document != st.screen.tree.Document {
+		return nil // the page has sent itself, and Enter would go to the next one
+	}
+	filled := st.screen.tree
+	if err := st.settled(st.act(loc, in)); err != nil {
+		return err
+	}
+	switch now := st.screen.tree; {
+	case now.Refusal != "":
+		return wire.Errorf(wire.Mismatch, "the form was not sent: %s", now.Refusal).Then("correct that field, and submit again")
+	case now.HasTree && !now.Stirred && !now.differs(filled, false) && !st.reported:
+		st.Note("submitting changed nothing; the form may need a click on its button")
+	}
+	return nil
+}
+
+func typeText(st *Step) error {
+	kind := surface.Append
+	if st.Args.Clear {
+		kind = surface.Replace
+	}
+	err := st.await(st.Args.Locator, editable, func(target found) (wire.Delivered, error) { return st.write(target, kind, st.Args.Text) })
+	if _, readable := st.screenForms(); err == nil && st.Args.Submit && !readable {
+		return st.submit(0) // there is nothing to check in between
+	}
+	if err = st.confirm(err); err != nil || !st.Args.Submit {
+		return err
+	}
+	return st.submit(0)
+}
+
+// toggle clicks a box that is not as wanted. The result checks it, once the screen has settled.
+func (st *Step) toggle(target found, want bool) (delivered wire.Delivered, verify func() error, err error) {
+	node := target.node()
+	isSet := func(n surface.Node) bool { return n.State.Has(surface.Checked | surface.Pressed) }
+	switch {
+	case !checkable(node) && node.Role != "button":
+		err = &surface.Obstacle{Code: wire.Unsupported, What: "is not a checkbox, switch or radio button"}
+	case st.dirty: // an earlier field may have changed it
+		err = &surface.Obstacle{Code: wire.Stale}
+	case isSet(node) == want && !node.State.Has(surface.Mixed) && (want || checkable(node)):
+		return wire.No, func() error { return nil }, nil
+	case !checkable(node) && !isSet(node):
+		err = &surface.Obstacle{Code: wire.Unsupported, What: "does not say whether it is on, so it can only be clicked"}
+	case node.Role == "radio" && !want:
+		err = &surface.Obstacle{Code: wire.Unsupported, What: "is cleared only by choosing another"}
+	}
+	if err != nil {
+		return wire.No, nil, err
+	}
+	delivered, err = st.send(target, leftClick, nil)
+	return delivered, func() error {
+		now := st.screen.tree
+		i := now.index(node.ID)
+		if same := now.matches(Locator{Role: node.Role, Name: node.Name}, nil, 0, len(now.Nodes)); i < 0 && len(same) == 1 {
+			i = same[0] // redrawn
+		}
+		if i >= 0 && now.Dialog == nil && (isSet(now.Nodes[i]) != want || now.Nodes[i].State.Has(surface.Mixed)) {
+			return wire.Errorf(wire.Mismatch, "%s was clicked, but checked is still not %v", st.screen.describe(now, i), want).Then("look for what the page says about it")
+		} else if i < 0 || now.Dialog != nil {
+			st.Note("%s %s could not be read back", node.Role, quote(node.Name, maxQuoted))
+		}
+		return nil
+	}, err
+}
+
+func check(st *Step) error {
+	var verify func() error
+	err := st.await(st.Args.Locator, checkable, func(target found) (delivered wire.Delivered, err error) {
+		delivered, verify, err = st.toggle(target.resolved(), st.Args.Checked == nil || *st.Args.Checked)
+		return delivered, err
+	})
+	if err != nil || st.Result.Delivered == wire.No {
+		return err
+	}
+	if err := st.Settle(); err != nil {
+		return err
+	}
+	return verify()
+}
+
+// resolved turns a point into the element under it, for verbs that must know its state.
+func (f found) resolved() found {
+	if f.Point != nil {
+		for _, i := range f.at(*f.Point) {
+			return found{f.tree, i, surface.Target{Node: f.Nodes[i].ID}}
+		}
+	}
+	return f
+}
+
+func fillForm(st *Step) error {
+	var checks []func() error
+	for n, field := range st.Args.Fields {
+		err := st.await(field.Locator, func(n surface.Node) bool { return isField(n) || hasOptions(n) }, func(target found) (wire.Delivered, error) {
+			switch node := target.resolved().node(); {
+			case checkable(node):
+				want, ok := catalog.ParseBool(field.Value)
+				if !ok && fold(field.Value) != fold(node.Name) {
+					return wire.No, &surface.Obstacle{Code: wire.Mismatch, What: "takes true or false"}
+				}
+				delivered, verify, err := st.toggle(target.resolved(), want || !ok)
+				if err == nil {
+					checks = append(checks, verify)
+				}
+				return delivered, err
+			case hasOptions(node) && (!editable(node) || node.State.Has(surface.ReadOnly)):
+				return st.pick(target.resolved(), field.Value)
+			}
+			return st.write(target, surface.Replace, field.Value)
+		})
+		if err != nil {
+			failure := wire.AsError(st.confirm(err))
+			return wire.Errorf(failure.Code, "field %d: %s", n+1, failure.Message).Then("%s", failure.Next)
+		}
+	}
+	if st.Result.Delivered == wire.No && !st.Args.Submit {
+		return nil // all was as wanted
+	}
+	if err := st.confirm(nil); err != nil {
+		return err
+	}
+	for _, verify := range checks {
+		if err := verify(); err != nil {
+			return err
+		}
+	}
+	if !st.Args.Submit {
+		return nil
+	}
+	return st.submitForm()
+}
+
+// submitForm sends the form of the last field.
+func (st *Step) submitForm() error {
+	forms, ok := st.screenForms()
+	if !ok || st.before.Document != st.screen.tree.Document {
+		return st.submit(0)
+	}
+	var button surface.ID
+	last := st.Args.Fields[len(st.Args.Fields)-1].Locator
+	err := st.await(last, func(n surface.Node) bool { return isField(n) || hasOptions(n) }, func(target found) (wire.Delivered, error) {
+		ctx, cancel := st.patient(0)
+		defer cancel()
+		target = target.resolved()
+		var err error
+		if button, err = forms.Submitter(ctx, target.Node); err == nil && button == 0 && (!editable(target.node()) || strings.Contains(target.node().Value, "\n")) {
+			err = wire.Errorf(wire.NotFound, "the fields are filled, but they are in no form with a submit button").Then("click the button that sends them")
+		}
+		return wire.No, err
+	})
+	if err != nil {
+		return err
+	}
+	return st.submit(button)
+}
+
+func describeOptions(t *tree, list []int) string {
+	var names []string
+	for _, i := range list[:min(len(list), maxOptions)] {
+		names = append(names, quote(t.Nodes[i].Name, maxQuoted))
+	}
+	if len(list) > maxOptions {
+		names = append(names, fmt.Sprintf("and %d more", len(list)-maxOptions))
+	}
+	return strings.Join(names, ", ")
+}

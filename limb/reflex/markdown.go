@@ -1,0 +1,99 @@
+package reflex
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"limbic/drivers/surface"
+)
+
+// markdown writes nodes [from, to), which are siblings with their descendants, as a document.
+// Without links, it leaves out their addresses.
+func (t *tree) markdown(from, to int, links bool) string {
+	var out strings.Builder
+	last := ""
+	for i := from; i < to; i = t.end[i] {
+		node, text := t.Nodes[i], t.block(i, links)
+		switch {
+		case text == "":
+			continue
+		case out.Len() == 0:
+		case node.State.Has(surface.Inline):
+			out.WriteString(separator(node))
+		case node.Role == "listitem" && last == "listitem":
+			out.WriteString("\n")
+		default:
+			out.WriteString("\n\n")
+		}
+		out.WriteString(text)
+		last = node.Role
+	}
+	return out.String()
+}
+
+func (t *tree) block(i int, links bool) string {
+	node := t.Nodes[i]
+	if node.Role == "table" || node.Role == "grid" || node.Role == "treegrid" {
+		if table := t.table(i, links); table != "" {
+			return strings.TrimPrefix(node.Name+"\n\n"+table, "\n\n")
+		}
+	}
+	inner := t.markdown(i+1, t.end[i], links)
+	both := func(own string) string { return strings.TrimSpace(own + "\n\n" + inner) }
+	switch {
+	case node.Role == "heading":
+		level, _ := strconv.Atoi(node.Hint)
+		if !hasWords(fold(t.markdown(i+1, t.end[i], false)), fold(node.Name)) {
+			inner = node.Name
+		}
+		return strings.Repeat("#", min(max(level, 1), 6)) + " " + oneLine(inner)
+	case node.Role == "link" && links && node.Hint != "":
+		return both(fmt.Sprintf("[%s](%s)", node.Name, node.Hint))
+	case node.Role == "listitem":
+		return "- " + strings.ReplaceAll(strings.ReplaceAll(both(node.Name), "\n\n", "\n"), "\n", "\n  ")
+	case node.Role == "code":
+		return "```\n" + strings.TrimRight(node.Value, "\n") + "\n```"
+	case node.Role == "image":
+		return both("![" + node.Name + "]")
+	case node.State.Has(surface.Checked):
+		return both("[x] " + node.Name)
+	case checkable(node):
+		return both("[ ] " + node.Name)
+	case isField(node) || node.Value != "":
+		return both("[" + strings.TrimPrefix(node.Name+": "+node.Value, ": ") + "]")
+	case node.Role == "button":
+		return both("[" + node.Name + "]")
+	case inner != "" && !node.State.Has(surface.Control):
+		return inner // a landmark's label is not on the page
+	}
+	return both(node.Name)
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// table writes node i's rows, or nothing if it only lays the page out.
+func (t *tree) table(i int, links bool) string {
+	var lines []string
+	for row := i + 1; row < t.end[i]; row = t.end[row] {
+		if t.Nodes[row].Role == "group" {
+			lines = append(lines, t.table(row, links))
+			continue
+		} else if t.Nodes[row].Role != "row" {
+			lines = append(lines, t.block(row, links))
+			continue
+		} else if t.end[row]-row > 4*maxItem {
+			return ""
+		}
+		var cells []string
+		for cell := row + 1; cell < t.end[row]; cell = t.end[cell] {
+			cells = append(cells, strings.ReplaceAll(oneLine(t.block(cell, links)), "|", `\|`))
+		}
+		lines = append(lines, "| "+cmp.Or(strings.Join(cells, " | "), t.Nodes[row].Name)+" |")
+		if row == i+1 && t.Nodes[i].Role != "group" {
+			lines = append(lines, "|"+strings.Repeat(" --- |", max(len(cells), 1)))
+		}
+	}
+	return strings.Join(lines, "\n")
+}

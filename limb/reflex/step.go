@@ -1,0 +1,333 @@
+// Package reflex turns a call into what a careful person would do at a screen:
+// find the target, wait until it can be used, act, wait for the effect, check
+// what was expected, and say what changed.
+//
+// The sequence, the refs and the text that models read are written here once,
+// for every surface. Which screen a session is on, and the verbs that only one
+// kind of screen has, come from a Place.
+package reflex
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"limbic/drivers/surface"
+	"limbic/protocol/catalog"
+	"limbic/protocol/wire"
+)
+
+// minPatience is how long a screen may take to answer, however short the call's timeout.
+const minPatience = 3 * time.Second
+
+// Place is where one command runs.
+type Place interface {
+	// Screen returns the screen that the session is on. A step may change which that is.
+	Screen(ctx context.Context) (*Screen, error)
+	// Verb returns one of the place's own verbs by its catalogue name, or nil.
+	Verb(name string) Verb
+	// After adds to a step's result what happened beside the screen, such as a download.
+	After(step *Step)
+}
+
+// Verb carries out one action. It reports through the step's methods and Result.
+type Verb func(*Step) error
+
+// Args holds the arguments of every verb; each uses a few.
+type Args struct {
+	Locator
+	Expect []string
+
+	Limit           *int
+	Query, Contains string
+	Region          []int
+	Format          string
+
+	Button  string
+	Count   int
+	DX, DY  int
+	To      Locator
+	Key     string
+	Text    string
+	Value   string
+	Clear   bool
+	Submit  bool
+	Checked *bool
+	Fields  []Field
+}
+
+// Step is one action in progress: a whole command, or a step of a batch.
+type Step struct {
+	Call   catalog.Call
+	Args   Args
+	Result wire.Result
+
+	*run
+	screen   *Screen
+	before   *tree      // the screen when the step first looked
+	target   surface.ID // what it acted on
+	effect   bool       // something changed
+	reported bool       // the verb has said all there is to say
+}
+
+// run is what the steps of one command share.
+type run struct {
+	ctx     context.Context
+	session *Session
+	place   Place
+	trust   []string
+	current *Screen // its tree was taken during this command
+	dirty   bool    // input has been sent since
+}
+
+// Run carries out a call.
+func (s *Session) Run(ctx context.Context, place Place, call catalog.Call, trust []string) wire.Result {
+	step := (&run{ctx: ctx, session: s, place: place, trust: trust}).perform(call)
+	step.report()
+	s.scrub(&step.Result)
+	return step.Result
+}
+
+func (r *run) perform(call catalog.Call) *Step {
+	st := &Step{Call: call, run: r, Result: wire.Result{Delivered: wire.No}}
+	verb := r.place.Verb(call.Action.Name())
+	if verb == nil {
+		verb = shared(call.Action.Name())
+	}
+	err := call.Decode(&st.Args)
+	if err == nil {
+		err = st.expecting(verb)
+	}
+	r.place.After(st)
+	if st.screen != nil && !call.Action.Query {
+		st.screen.known = st.screen.tree
+	}
+	switch {
+	case err != nil:
+		st.Result.Fail(err)
+	case st.effect || call.Action.Query:
+		st.Result.Status = wire.OK
+	default:
+		st.Result.Status = wire.Noop
+	}
+	return st
+}
+
+func shared(name string) Verb {
+	verb := map[string]Verb{
+		"analyze": analyze, "find": find, "read": read, "screenshot": screenshot, "wait_for": waitFor,
+		"click": click, "hover": hover, "focus": focus, "scroll": scroll, "drag": drag, "key": key,
+		"type": typeText, "select": choose, "check": check, "fill_form": fillForm, "batch": batch,
+	}[name]
+	if verb == nil {
+		return func(*Step) error {
+			return wire.Errorf(wire.Unsupported, "this screen cannot %s", name).Then("brain catalog lists what it can do")
+		}
+	}
+	return verb
+}
+
+func batch(st *Step) error {
+	for i, call := range st.Call.Steps() {
+		if err := st.ctx.Err(); err != nil {
+			return err
+		}
+		step := st.perform(call)
+		part := &step.Result
+		if step.screen != nil {
+			st.screen = step.screen
+		}
+		st.delivered(part.Delivered)
+		st.effect = st.effect || step.effect || call.Action.Query
+		st.Result.Pending = part.Pending || st.Result.Pending && call.Action.Query
+		st.Result.Typed = append(st.Result.Typed, part.Typed...)
+		st.Result.Artifacts = append(st.Result.Artifacts, part.Artifacts...)
+		if part.Note != "" {
+			st.Note("step %d: %s", i+1, part.Note)
+		}
+		part.Typed, part.Artifacts, part.Note = nil, nil, ""
+		st.Result.Steps = append(st.Result.Steps, *part)
+		if failure := part.Error; failure != nil {
+			return wire.Errorf(failure.Code, "step %d (%s): %s", i+1, call.Action.Name(), failure.Message).Then("%s", failure.Next)
+		}
+	}
+	return nil
+}
+
+// Context ends when the command is cancelled, or after the step's timeout.
+func (st *Step) Context() (context.Context, context.CancelFunc) { return st.patient(0) }
+
+// patient bounds one question to the screen, so that a hung application costs one deadline.
+func (st *Step) patient(extra time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(st.ctx, max(st.Call.Timeout(), minPatience)+extra)
+}
+
+// Note adds a remark to the result.
+func (st *Step) Note(format string, args ...any) {
+	st.Result.Note = strings.TrimPrefix(st.Result.Note+"\n"+fmt.Sprintf(format, args...), "\n")
+}
+
+// Did records an effect that the screen may not show.
+func (st *Step) Did(delivered wire.Delivered) {
+	st.delivered(delivered)
+	st.effect = st.effect || delivered == wire.Yes
+	st.dirty = true
+}
+
+func (st *Step) delivered(now wire.Delivered) {
+	if now != wire.No && st.Result.Delivered != wire.Maybe {
+		st.Result.Delivered = now
+	}
+}
+
+// Show makes text all that the step says of the screen, cut to the step's limit.
+func (st *Step) Show(text string) string {
+	text, rest := cut(text, st.limit())
+	if rest > 0 {
+		st.Note("cut, with about %d tokens left out; raise limit (0 for all), or ask for a part", rest)
+	}
+	st.Result.Seen, st.reported = text, true
+	return text
+}
+
+// Lead is Show for a verb whose effects on the screen should follow its text.
+func (st *Step) Lead(text string) string {
+	text = st.Show(text)
+	st.reported = false
+	return text
+}
+
+// Screen moves the step to the screen that the session is on now.
+func (st *Step) Screen() (*Screen, error) {
+	screen, err := st.place.Screen(st.ctx)
+	if err != nil {
+		return nil, err
+	}
+	if screen != st.screen {
+		st.screen, st.before = screen, nil
+	}
+	return screen, nil
+}
+
+// Look makes sure that the step knows the screen as it is now.
+func (st *Step) Look() error {
+	if _, err := st.Screen(); err != nil {
+		return err
+	}
+	if st.current != st.screen || st.dirty {
+		if err := st.refresh(); err != nil {
+			return err
+		}
+	}
+	if st.before == nil {
+		st.before = st.screen.tree
+	}
+	return nil
+}
+
+func (st *Step) refresh() error {
+	ctx, cancel := st.patient(0)
+	defer cancel()
+	view, err := st.screen.Surface.Look(ctx)
+	if err == nil {
+		st.adopt(view)
+	}
+	return err
+}
+
+func (st *Step) adopt(view *surface.View) {
+	st.screen.adopt(view, st.target)
+	st.current, st.dirty = st.screen, false
+}
+
+// Settle waits for the work that the step's input started, and notes whether anything changed.
+func (st *Step) Settle() error {
+	ctx, cancel := st.patient(wire.MaxSettle)
+	defer cancel()
+	view, err := st.screen.Surface.Settle(ctx, wire.MaxSettle)
+	if wire.Is(err, wire.NotFound) { // the input closed its own window
+		st.Note("%v", err)
+		st.effect, st.reported = true, true
+		return nil
+	} else if err != nil {
+		return err
+	}
+	st.adopt(view)
+	st.Result.Pending = view.Pending
+	st.effect = st.effect || view.Stirred || !view.Changed.Empty() || st.before == nil || st.screen.tree.differs(st.before, st.showsFocus())
+	if !view.Changed.Empty() {
+		box := st.screen.box(view.Changed)
+		st.Result.Set("changed", box)
+	}
+	if view.Refusal != "" && !st.Args.Submit {
+		st.Note("the form was not sent: %s", view.Refusal)
+	}
+	return nil
+}
+
+// ShowWhole makes the command end with the page, and not with a difference.
+func (st *Step) ShowWhole() { st.screen.shown = &tree{View: &surface.View{}} }
+
+func (st *Step) showsFocus() bool {
+	return st.Call.Action.Verb == "key" || st.Call.Action.Verb == "focus"
+}
+
+// retry repeats attempt, each time the screen has changed, until it works, fails
+// for good or the timeout passes. An attempt that has delivered input is never repeated.
+func (st *Step) retry(limit time.Duration, attempt func() (again bool, err error)) error {
+	ctx, cancel := context.WithTimeout(st.ctx, limit)
+	defer cancel()
+	for {
+		guessed := st.dirty // on a tree from before the last input, which is usually still right
+		again, err := attempt()
+		if err == nil || !again {
+			return err
+		}
+		if !guessed {
+			if ctx.Err() != nil {
+				return err
+			}
+			if stopped := st.screen.Surface.Await(ctx); st.ctx.Err() != nil {
+				return st.ctx.Err()
+			} else if stopped != nil && !errors.Is(stopped, context.DeadlineExceeded) {
+				return stopped
+			}
+		}
+		if err := st.refresh(); err != nil {
+			return err
+		}
+	}
+}
+
+// report ends a command with what the caller has not seen yet.
+func (st *Step) report() {
+	screen := st.screen
+	if screen == nil {
+		return
+	}
+	st.Result.Via = screen.Surface.Via()
+	if st.dirty && !st.reported && st.ctx.Err() == nil && (st.Result.Error == nil || st.Result.Error.Code != wire.Timeout) {
+		_ = st.refresh() // after a failure in mid-step; the failure is what matters
+	}
+	now := screen.tree
+	if now == nil || st.current != screen || st.dirty && !st.reported {
+		return
+	}
+	st.Result.URL, st.Result.Title = now.URL, now.Title
+	if st.reported || !now.HasTree {
+		return
+	}
+	defer func(lead string) { st.Result.Seen = strings.Trim(lead+"\n"+st.Result.Seen, "\n") }(st.Result.Seen)
+	switch {
+	case now.Dialog != nil:
+		st.Result.Seen = fmt.Sprintf("+ %s dialog %s", now.Dialog.Kind, quote(now.Dialog.Message, maxShown))
+		st.Note("the page waits for dialog accept=true or accept=false")
+	case screen.shown.Document != now.Document:
+		st.observe(now.all())
+	default:
+		st.Result.Seen = screen.diff(st.showsFocus(), st.limit())
+		screen.shown, screen.known = now, now
+	}
+}

@@ -1,0 +1,196 @@
+package reflex
+
+import (
+	"slices"
+	"strings"
+
+	"limbic/drivers/surface"
+)
+
+const (
+	maxItem    = 60  // nodes in a row or card; anything larger is a part of the layout
+	labelReach = 6   // how many nodes away a field's label may be
+	labelGap   = 250 // and how many pixels
+)
+
+// tree is a view with its structure worked out. Nodes are named by their index; -1 is none.
+type tree struct {
+	*surface.View
+	*shape
+	selector string // what its nodes with the state Matched matched
+}
+
+// shape is shared by successive views that have the same nodes.
+type shape struct {
+	source      []surface.Node
+	nodes       []surface.Node // source, with names for the fields that had none
+	parent, end []int          // end is the index after a node's last descendant
+	indexes     map[surface.ID]int
+}
+
+func newTree(view *surface.View, last *tree) *tree {
+	own := *view
+	t := &tree{View: &own}
+	if last != nil && len(view.Nodes) > 0 && len(last.source) == len(view.Nodes) && &last.source[0] == &view.Nodes[0] {
+		t.shape, t.Nodes = last.shape, last.nodes
+		return t
+	}
+	n := len(view.Nodes)
+	t.shape = &shape{source: view.Nodes, parent: make([]int, n), end: make([]int, n)}
+	open := -1
+	for i := range n + 1 {
+		for open >= 0 && (i == n || t.Nodes[open].Depth >= t.Nodes[i].Depth) {
+			t.end[open], open = i, t.parent[open]
+		}
+		if i < n {
+			t.parent[i], open = open, i
+		}
+	}
+	for i, node := range view.Nodes {
+		if node.Name != "" || !isField(node) {
+			continue
+		}
+		if label := t.labelFor(i); label != "" {
+			if &t.Nodes[0] == &view.Nodes[0] {
+				t.Nodes = slices.Clone(view.Nodes)
+			}
+			t.Nodes[i].Name = label
+		}
+	}
+	t.nodes = t.Nodes
+	return t
+}
+
+func isField(n surface.Node) bool {
+	return n.State.Has(surface.Editable|surface.Checkable|surface.NativeList) || n.Role == "combobox" || n.Role == "listbox" || n.Role == "slider"
+}
+
+// labelFor finds the text that a person would take for a field's label: to its left or
+// above it, or for a checkbox first to its right.
+func (t *tree) labelFor(i int) string {
+	field := t.Nodes[i].Box
+	best, bestGap := "", labelGap
+	for j := max(0, i-labelReach); j < min(len(t.Nodes), i+labelReach); j++ {
+		node := t.Nodes[j]
+		if node.Name == "" || len(node.Name) > 120 || isField(node) || node.Role == "button" || node.Role == "link" || t.holds(i, j) || t.holds(j, i) {
+			continue
+		}
+		if j < i && slices.ContainsFunc(t.Nodes[j+1:i], isField) {
+			continue // it is that field's
+		}
+		box, gap := node.Box, labelGap
+		beside := box.Min.Y < field.Max.Y && box.Max.Y > field.Min.Y
+		switch {
+		case beside && box.Min.X >= field.Max.X-4 && t.Nodes[i].State.Has(surface.Checkable) && j > i:
+			gap = (box.Min.X - field.Max.X) / 8
+		case beside && box.Max.X <= field.Min.X+4:
+			gap = 8 + (field.Min.X-box.Max.X)/8
+		case box.Max.Y <= field.Min.Y+4 && box.Min.X < field.Max.X && box.Max.X > field.Min.X && field.Min.Y-box.Max.Y < 50:
+			gap = 100 + field.Min.Y - box.Max.Y
+		}
+		if gap < bestGap {
+			best, bestGap = strings.TrimRight(node.Name, ":* "), gap
+		}
+	}
+	return best
+}
+
+func (t *tree) index(id surface.ID) int {
+	if t.shape == nil || id == 0 {
+		return -1
+	}
+	if t.indexes == nil {
+		t.indexes = make(map[surface.ID]int, len(t.Nodes))
+		for i, node := range t.Nodes {
+			t.indexes[node.ID] = i
+		}
+	}
+	if i, ok := t.indexes[id]; ok {
+		return i
+	}
+	return -1
+}
+
+// holds reports whether j is i or lies inside it.
+func (t *tree) holds(i, j int) bool { return j >= i && j < t.end[i] }
+
+func (t *tree) all() []int { return span(0, len(t.Nodes)) }
+
+func span(from, to int) []int {
+	list := make([]int, to-from)
+	for i := range list {
+		list[i] = from + i
+	}
+	return list
+}
+
+// itemOf returns the row, list item or card that holds node i.
+func (t *tree) itemOf(i int) int {
+	for ; i >= 0 && t.end[i]-i <= maxItem; i = t.parent[i] {
+		switch t.Nodes[i].Role {
+		case "row", "listitem", "article", "option", "treeitem":
+			return i
+		}
+	}
+	return -1
+}
+
+// identity tells node i's item from its neighbours: its first text. It is empty outside an item.
+func (t *tree) identity(i int) string {
+	item := t.itemOf(i)
+	if item < 0 {
+		return ""
+	}
+	for _, node := range t.Nodes[item:t.end[item]] {
+		if node.Name != "" && node.Role != "button" && !isField(node) {
+			return node.Name
+		}
+	}
+	return ""
+}
+
+func (t *tree) hasItem(identity string) bool {
+	for i, node := range t.Nodes {
+		if node.Name == identity && t.identity(i) == identity {
+			return true
+		}
+	}
+	return false
+}
+
+// heading returns the name of the last heading before node i.
+func (t *tree) heading(i int) string {
+	for _, node := range slices.Backward(t.Nodes[:i]) {
+		if node.Role == "heading" {
+			return node.Name
+		}
+	}
+	return ""
+}
+
+func (t *tree) focused() int {
+	for i, node := range slices.Backward(t.Nodes) { // the innermost, where a frame has it too
+		if node.State.Has(surface.Focused) {
+			return i
+		}
+	}
+	return -1
+}
+
+// differs reports whether a caller would see a difference. A focus that has merely
+// followed a click is none, unless it has made a field ready for typing.
+func (t *tree) differs(old *tree, anyFocus bool) bool {
+	if t.Document != old.Document || t.URL != old.URL || t.Title != old.Title || t.Dialog != old.Dialog {
+		return true
+	}
+	if i := t.focused(); i >= 0 && (anyFocus || t.Nodes[i].State.Has(surface.Editable)) && old.index(t.Nodes[i].ID) != old.focused() {
+		return true
+	}
+	return t.shape != old.shape && !slices.EqualFunc(t.Nodes, old.Nodes, looksSame)
+}
+
+func looksSame(a, b surface.Node) bool {
+	const unseen = surface.Focused | surface.Offscreen | surface.Background | surface.Inline | surface.Scrollable
+	return a.Role == b.Role && a.Name == b.Name && a.Value == b.Value && a.State&^unseen == b.State&^unseen &&
+		(a.Hint == b.Hint || a.Name != "" && !a.State.Has(surface.NativeList))
+}

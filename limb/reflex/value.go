@@ -1,0 +1,68 @@
+package reflex
+
+import (
+	"math/big"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// sameValue reports whether a field that holds got has kept want, allowing for the
+// ways in which pages lay a value out but not for any that would change its meaning.
+func sameValue(want, got string, rich bool) bool {
+	want, got = fold(want), fold(got)
+	if want == got {
+		return true
+	}
+	if rich { // paragraphs and invisible marks stand in for white space
+		blank := func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }
+		return without(want, blank) == without(got, blank)
+	}
+	if wanted, held := amounts(want), amounts(got); wanted != nil && held != nil {
+		return slices.ContainsFunc(wanted, func(w *big.Rat) bool {
+			return slices.ContainsFunc(held, func(h *big.Rat) bool { return w.Cmp(h) == 0 })
+		})
+	}
+	// A mask may drop separators, add any punctuation, and put a country's code in front.
+	separator := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("-()/", r) }
+	if !strings.ContainsFunc(want, unicode.IsDigit) {
+		separator = func(rune) bool { return false }
+	}
+	if !strings.HasPrefix(want, "+") {
+		got = countryCode.ReplaceAllString(got, "")
+	}
+	rest := []rune(without(want, separator))
+	for _, r := range got {
+		if len(rest) > 0 && r == rest[0] {
+			rest = rest[1:]
+		} else if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return false
+		}
+	}
+	return len(rest) == 0
+}
+
+func without(s string, drop func(rune) bool) string {
+	return strings.Join(strings.FieldsFunc(s, drop), "")
+}
+
+var (
+	countryCode = regexp.MustCompile(`^\+\d{1,3}[ (]`)
+	// The two ways to write an amount, each with an optional sign, currency or unit.
+	pointAmount = regexp.MustCompile(`^(-?)\p{Sc}? ?(-?)(\d{1,3}(?:[, ']\d{3})+|\d+)(?:\.(\d*))? ?(?:\p{Sc}|%)?$`)
+	commaAmount = regexp.MustCompile(`^(-?)\p{Sc}? ?(-?)(\d{1,3}(?:[. ']\d{3})+|\d+)(?:,(\d*))? ?(?:\p{Sc}|%)?$`)
+)
+
+// amounts returns each number that s can be read as. Leading zeros make it a code, not a number.
+func amounts(s string) (numbers []*big.Rat) {
+	for _, form := range []*regexp.Regexp{pointAmount, commaAmount} {
+		if m := form.FindStringSubmatch(s); m != nil && len(s) < 64 && (m[3] == "0" || m[3][0] != '0') {
+			whole := without(m[3], func(r rune) bool { return !unicode.IsDigit(r) })
+			if n, ok := new(big.Rat).SetString(m[1] + m[2] + whole + "." + m[4] + "0"); ok {
+				numbers = append(numbers, n)
+			}
+		}
+	}
+	return numbers
+}

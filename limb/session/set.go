@@ -1,0 +1,186 @@
+// Package session gives each caller its own place on a limb's screens: its tab,
+// its refs, and its turn at the desktop's keyboard and mouse.
+//
+// It starts browsers and opens displays when they are first needed, and has the
+// verbs that only a browser has. The verbs that all screens share are in package
+// reflex, and the checks on a command are in package host.
+package session
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"limbic/drivers/cdp"
+	"limbic/drivers/desktop"
+	"limbic/limb/reflex"
+	"limbic/protocol/catalog"
+	"limbic/protocol/wire"
+)
+
+const (
+	// MaxSessions is how many sessions a limb holds.
+	MaxSessions = 100
+	// abandoned is how long a command line's session must have been idle to make way for a new one.
+	abandoned = 10 * time.Minute
+	// maxQueue is how long a command waits for another that has its session or screen.
+	maxQueue     = 30 * time.Second
+	closeTimeout = 3 * time.Second
+)
+
+// Config says where a limb's screens are.
+type Config struct {
+	Home     string // holds the browser's profiles
+	CDP      string // a running browser to attach to, instead of launching one
+	Browser  string // the program to launch; see cdp.Find
+	Headless bool   // even if there is a display
+}
+
+// Set holds the sessions of one limb.
+type Set struct {
+	browsers *browsers
+	displays *displays
+
+	mu       sync.Mutex
+	sessions map[string]*session
+	turns    map[*cdp.Tab]turn
+}
+
+// NewSet makes an empty set. It starts nothing.
+func NewSet(c Config) *Set {
+	return &Set{browsers: newBrowsers(c), displays: &displays{open: map[displayKey]*display{}},
+		sessions: map[string]*session{}, turns: map[*cdp.Tab]turn{}}
+}
+
+// turn is a lock that can be waited for under a context.
+type turn chan struct{}
+
+func newTurn() turn { return make(turn, 1) }
+
+func (t turn) take(ctx context.Context, what string) error {
+	select {
+	case t <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(maxQueue):
+		return wire.Errorf(wire.Busy, "another command has had %s for %v", what, maxQueue).Then("repeat this one when that has ended")
+	}
+}
+
+func (t turn) give() { <-t }
+
+type session struct {
+	turn   turn
+	ctx    context.Context // ends with the session
+	cancel context.CancelFunc
+	used   time.Time // guarded by Set.mu
+
+	// Whoever has the turn has the rest.
+	reflex   *reflex.Session
+	desktops map[*desktop.Screen]*reflex.Screen
+	browsing
+}
+
+func (s *Set) session(name string) (*session, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sessions[name] == nil && len(s.sessions) >= MaxSessions {
+		for old, idle := range s.sessions {
+			if !strings.HasPrefix(old, wire.MCPPrefix) && time.Since(idle.used) > abandoned && len(idle.turn) == 0 {
+				delete(s.sessions, old)
+				go s.end(idle)
+				break
+			}
+		}
+		if len(s.sessions) >= MaxSessions {
+			return nil, wire.Errorf(wire.Busy, "the limb has %d sessions, which is its limit", MaxSessions).Then("use an existing session, or end an MCP client")
+		}
+	}
+	if s.sessions[name] == nil {
+		ctx, cancel := context.WithCancel(context.Background())
+		s.sessions[name] = &session{turn: newTurn(), ctx: ctx, cancel: cancel, reflex: reflex.NewSession(), desktops: map[*desktop.Screen]*reflex.Screen{},
+			browsing: browsing{profile: defaultProfile, screens: map[*cdp.Tab]*reflex.Screen{}, opened: map[*cdp.Tab]bool{}}}
+	}
+	s.sessions[name].used = time.Now()
+	return s.sessions[name], nil
+}
+
+// Do runs a call in the command's session. A session does one thing at a time.
+func (s *Set) Do(ctx context.Context, cmd wire.Command, call catalog.Call, grants catalog.Grants) wire.Result {
+	in, err := s.session(cmd.Session)
+	if err != nil {
+		return wire.Failure(err, wire.No)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(in.ctx, cancel)()
+	if err := in.turn.take(ctx, "this session"); err != nil {
+		return wire.Failure(err, wire.No)
+	}
+	defer in.turn.give()
+	if err := in.ctx.Err(); err != nil {
+		return wire.Failure(err, wire.No)
+	}
+	if call.Action.Scheme == "desktop" {
+		place := &desktopPlace{displays: s.displays, session: in, env: cmd.Env}
+		defer place.leave()
+		return in.reflex.Run(ctx, place, call, cmd.Trust)
+	}
+	place := &browserPlace{set: s, session: in, ctx: ctx, cmd: cmd, grants: grants}
+	defer place.leave()
+	if err := place.receive(); err != nil {
+		return wire.Failure(err, wire.No)
+	}
+	return in.reflex.Run(ctx, place, call, cmd.Trust)
+}
+
+// Names lists the sessions.
+func (s *Set) Names() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Sorted(maps.Keys(s.sessions))
+}
+
+// End stops a session's command, and closes the tabs that it opened.
+func (s *Set) End(name string) {
+	s.mu.Lock()
+	in := s.sessions[name]
+	delete(s.sessions, name)
+	s.mu.Unlock()
+	if in != nil {
+		s.end(in)
+	}
+}
+
+func (s *Set) end(in *session) {
+	in.cancel()
+	in.turn <- struct{}{}
+	defer in.turn.give()
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	(&browserPlace{set: s, session: in, ctx: ctx}).end()
+}
+
+// Close ends every session, and every browser that the limb launched.
+func (s *Set) Close() {
+	for _, name := range s.Names() {
+		s.End(name)
+	}
+	s.browsers.close()
+	s.displays.close()
+}
+
+// turnAt returns the lock of a tab, which two sessions may share.
+func (s *Set) turnAt(tab *cdp.Tab) turn {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.turns[tab] == nil {
+		maps.DeleteFunc(s.turns, func(old *cdp.Tab, _ turn) bool { return old.Err() != nil })
+		s.turns[tab] = newTurn()
+	}
+	return s.turns[tab]
+}
