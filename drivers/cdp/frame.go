@@ -36,8 +36,9 @@ func loadScripts(token string) scripts {
 	}
 	return scripts{
 		hooks: fmt.Sprintf("(() => {'use strict';%s\ninstallHooks(%q)})()", join("hooks"), token),
-		// A global lexical name, which no element's id can shadow.
-		page: fmt.Sprintf("const limbic = (() => {'use strict';%s\nreturn install(%q)})()", join("watch", "names", "fields", "tree", "aim", "calls"), token),
+		// A tab's first document may be given the scripts twice, and may pass its window on to the next.
+		page: fmt.Sprintf("if (self.%[2]s?.document !== document) self.%[2]s = (() => {'use strict';%[1]s\nreturn install(%[2]q)})()",
+			join("watch", "names", "fields", "tree", "aim", "calls"), token),
 	}
 }
 
@@ -58,13 +59,20 @@ type frame struct {
 type world struct {
 	serial  uint64 // the high half of its nodes' IDs
 	session session
-	id      runtime.ExecutionContextID
+	api     string // the global name of page/calls.js
 	unique  string
 
 	// The last look at it, kept by the goroutine that drives the tab.
 	head  head
 	nodes []surface.Node
 }
+
+func (b *Browser) newWorld(s session, unique string) *world {
+	b.serial++
+	return &world{serial: b.serial, session: s, api: b.token, unique: unique}
+}
+
+func (w *world) document() string { return fmt.Sprint(w.api, w.serial) }
 
 func (w *world) global(local uint32) surface.ID {
 	if local == 0 {
@@ -141,6 +149,9 @@ func (t *Tab) handleFrames(s session, m *message) {
 		f.parent, f.session, f.loader, f.requested, f.leaving = e.Frame.ParentID, s, e.Frame.LoaderID, time.Time{}, false
 		if e.Type != "BackForwardCacheRestore" {
 			t.dropChildren(f.id)
+			if old := f.world; old != nil && old.session == s { // the window was passed on
+				f.world = t.b.newWorld(s, old.unique)
+			}
 		}
 		if f.parent == "" {
 			t.unreachable = e.Frame.UnreachableURL
@@ -152,9 +163,8 @@ func (t *Tab) handleFrames(s session, m *message) {
 			FrameID proto.FrameID `json:"frameId"`
 		}
 		if e.Context.Name == t.b.token && jsonv2.Unmarshal(e.Context.AuxData, &about) == nil {
-			t.b.serial++
 			f := t.frame(about.FrameID)
-			f.session, f.world = s, &world{serial: t.b.serial, session: s, id: e.Context.ID, unique: e.Context.UniqueID}
+			f.session, f.world = s, t.b.newWorld(s, e.Context.UniqueID)
 		}
 	})
 	on(m, runtime.ExecutionContextDestroyed, func(e *runtime.EventExecutionContextDestroyed) {
@@ -196,7 +206,7 @@ func (w *world) evaluate(byValue bool, name string, args ...any) pending[runtime
 		list = []byte("[]")
 	}
 	return send(w.session, runtime.Evaluate, runtime.EvaluateParams{
-		Expression: "limbic." + name + "(..." + string(list) + ")", UniqueContextID: w.unique, AwaitPromise: yes, ReturnByValue: &byValue})
+		Expression: w.api + "." + name + "(..." + string(list) + ")", UniqueContextID: w.unique, AwaitPromise: yes, ReturnByValue: &byValue})
 }
 
 // ask makes a call in the page and decodes its answer. A refusal means that the document has gone.

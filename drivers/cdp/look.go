@@ -74,7 +74,7 @@ func (t *Tab) view(ctx context.Context, first func(*world) (string, error), css 
 	if w.head.BadSelector {
 		return nil, wire.Errorf(wire.BadRequest, "%.80q is not a CSS selector", css).Then("correct it, or use name")
 	}
-	view := &surface.View{Document: w.unique, URL: w.head.URL, Title: w.head.Title, HasTree: true,
+	view := &surface.View{Document: w.document(), URL: w.head.URL, Title: w.head.Title, HasTree: true,
 		Size: image.Pt(w.head.Width, w.head.Height), Pending: w.head.Pending, Stirred: w.head.Stirred, Refusal: w.head.Refusal}
 	if strings.HasPrefix(view.URL, "chrome-error:") {
 		view.URL, _ = t.Info()

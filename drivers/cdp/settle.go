@@ -135,5 +135,5 @@ func (t *Tab) current(view *surface.View) bool {
 	top := t.top()
 	t.b.mu.Lock()
 	defer t.b.mu.Unlock()
-	return top.world != nil && top.world.unique == view.Document
+	return top.world != nil && top.world.document() == view.Document
 }

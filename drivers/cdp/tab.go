@@ -51,6 +51,7 @@ type Tab struct {
 
 	// Only the goroutine that drives the tab uses these.
 	last    *surface.View
+	ready   bool // its renderer has answered
 	hung    bool // the last look got no answer
 	aim     aim
 	written []written
@@ -112,7 +113,19 @@ func (t *Tab) Attach(ctx context.Context) error {
 		t.adopt(session{t.b.root.conn, reply.SessionID})
 		t.b.mu.Unlock()
 	}
-	return errors.Join(t.b.until(ctx, ours), t.Err())
+	if err := errors.Join(t.b.until(ctx, ours), t.Err()); err != nil || t.ready {
+		return err
+	}
+	// A renderer crashes if it is sent to a page while it is still being set up.
+	calm, stop := t.whileCalm(ctx)
+	defer stop()
+	calm, cancel := context.WithTimeout(calm, startTimeout)
+	defer cancel()
+	_, err := do(calm, t.session, runtime.Evaluate, runtime.EvaluateParams{Expression: "0"})
+	if t.ready = err == nil; isRefusal(err) || wire.Is(err, wire.DialogOpen) {
+		return nil
+	}
+	return err
 }
 
 // Release stops driving a person's tab, and leaves it as it is.
@@ -147,10 +160,10 @@ func (t *Tab) follow(s session, id proto.FrameID) {
 	t.frame(id).session = s
 	s.listen(t.b.locked(func(m *message) { t.handle(s, m) }))
 	send(s, page.Enable, page.EnableParams{})
+	send(s, runtime.Enable, none) // first, or a world made meanwhile lacks the binding
 	send(s, runtime.AddBinding, runtime.AddBindingParams{Name: verdictBinding, ExecutionContextName: t.b.token})
 	send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: t.b.scripts.hooks, RunImmediately: yes})
 	send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: t.b.scripts.page, WorldName: t.b.token, RunImmediately: yes})
-	send(s, runtime.Enable, none)
 	send(s, network.Enable, network.EnableParams{MaxTotalBufferSize: new(int64(1)), MaxResourceBufferSize: new(int64(1)), MaxPostDataSize: new(int64(1))})
 	send(s, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	if !t.b.Attached() {

@@ -88,7 +88,7 @@ function underLayer(el) {
 }
 
 const calls = {
-  look, prepare, parsed,
+  document, look, prepare, parsed,
 
   /** @param {number} limit ms @param {number} have */
   async settle(limit, have) {
