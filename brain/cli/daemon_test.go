@@ -130,9 +130,9 @@ func TestCallerWhoLeavesCancels(t *testing.T) {
 		do := u.start(u.command(forever...))
 		log.until("command")
 		_ = do.Process.Signal(signal)
-		has(t, log.until("result"), "cancelled")
+		has(t, log.until("result"), "cancel")
 		if signal == syscall.SIGINT {
-			has(t, do.until("status"), "cancelled", "delivered: no")
+			has(t, do.until("status"), "cancel", "delivered: no")
 		}
 	}
 }

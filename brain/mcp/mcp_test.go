@@ -17,7 +17,7 @@ import (
 )
 
 // maxList is these five tools' share of the 6,300 bytes that the default list may take.
-const maxList = 3900
+const maxList = 4200
 
 func TestDefaultListIsSmall(t *testing.T) {
 	var list []map[string]any

@@ -86,30 +86,33 @@ func flat(scheme string, hinted bool) *schema {
 	return object(properties, "action")
 }
 
-// signatures say which arguments go with which action, leaving out what the
-// model has been told already for the scheme called like.
+// signatures say which arguments go with which actions, as in a/b(x,y). They
+// leave out what the model has been told already for the scheme called like.
 func signatures(scheme, like string) string {
-	var told, list []string
-	for _, action := range actionsOf(like) {
-		told = append(told, signature(action))
-	}
+	var lists []string
+	takers := map[string][]string{}
 	for _, action := range actionsOf(scheme) {
-		if s := signature(action); s != "" && !slices.Contains(told, s) {
-			list = append(list, s)
+		list := ownArgs(action)
+		if twin, err := catalog.Named(like, action.Name()); list == "" || err == nil && ownArgs(twin) == list {
+			continue
 		}
+		if takers[list] == nil {
+			lists = append(lists, list)
+		}
+		takers[list] = append(takers[list], action.Name())
 	}
-	return strings.Join(list, " ")
+	for i, list := range lists {
+		lists[i] = strings.Join(takers[list], "/") + "(" + list + ")"
+	}
+	return strings.Join(lists, " ")
 }
 
-func signature(action *catalog.Action) string {
+func ownArgs(action *catalog.Action) string {
 	var names []string
 	for _, arg := range views.OwnArgs(action) {
 		names = append(names, arg.Name)
 	}
-	if names == nil {
-		return ""
-	}
-	return action.Name() + "(" + strings.Join(names, ",") + ")"
+	return strings.Join(names, ",")
 }
 
 // single is the schema of a tool that is one action.
