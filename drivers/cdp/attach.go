@@ -3,6 +3,7 @@ package cdp
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -33,6 +34,9 @@ func Attach(ctx context.Context, address string) (*Browser, error) {
 	ctx, cancel := context.WithTimeout(ctx, consentTimeout)
 	defer cancel()
 	failure := func(err error) error {
+		if errors.Is(ctx.Err(), context.Canceled) {
+			return ctx.Err()
+		}
 		return wire.Errorf(wire.NoBrowser, "cannot attach to the browser at %s: %v", address, err).
 			Then("start it with --remote-debugging-port, or allow the connection at chrome://inspect/#remote-debugging and give its data folder")
 	}
