@@ -2,18 +2,70 @@
 package main
 
 import (
+	"context"
+	"encoding/json"
+	"fmt"
 	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"limbic/bench/spine"
+	"limbic/protocol/wire"
 )
 
 const exitUsage = 2
 
+type spineCommand struct {
+	Dir   string `env:"LIMBIC_DIR" default:"/var/tmp" type:"existingdir" placeholder:"DIR" help:"Where to make the throwaway homes, on the disk to measure (/var/tmp)."`
+	Pings int    `env:"LIMBIC_PINGS" default:"2000" placeholder:"N" help:"How many pings to time on each route (2000). The other samples shrink and grow with it."`
+	JSON  bool   `env:"LIMBIC_JSON" help:"Print one JSON object in place of the table."`
+}
+
+// Validate implements kong's check of a command's flags.
+func (c spineCommand) Validate() error {
+	if c.Pings < 1 {
+		return fmt.Errorf("--pings is %d, and must be at least 1", c.Pings)
+	}
+	return nil
+}
+
+// Run prints the report, and fails if a target was missed.
+func (c spineCommand) Run() error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	report, err := spine.Measure(ctx, spine.Options{Bin: filepath.Dir(self), Dir: c.Dir, Pings: c.Pings})
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		err = json.NewEncoder(os.Stdout).Encode(report)
+	} else {
+		err = report.WriteTable(os.Stdout)
+	}
+	if missed := report.Missed(); err == nil && len(missed) > 0 {
+		err = fmt.Errorf("missed the target of %q; if the machine was busy, run it again", missed)
+	}
+	return err
+}
+
 func main() {
-	var cli struct{}
-	parser := kong.Must(&cli, kong.Name("bench"), kong.Description("Measures Limbic, using the programs that were built beside it."))
-	if _, err := parser.Parse(os.Args[1:]); err != nil {
+	var cli struct {
+		Spine   spineCommand     `cmd:"" help:"Measure what Limbic itself adds to a command, and the limb's size. Needs Linux, a browser and Xvfb."`
+		Version kong.VersionFlag `help:"Print the version."`
+	}
+	parser := kong.Must(&cli, kong.Name("bench"), kong.Vars{"version": wire.Version},
+		kong.Description("Measures Limbic, using the programs that were built beside it."))
+	command, err := parser.Parse(os.Args[1:])
+	if err != nil {
 		parser.Errorf("%v; see `bench --help`", err)
 		os.Exit(exitUsage)
 	}
+	parser.FatalIfErrorf(command.Run())
 }

@@ -1,0 +1,106 @@
+// Solves MiniWoB++ tasks through `brain mcp`, and judges each episode by the page's own reward.
+import { execFileSync, spawnSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { parseArgs } from "node:util";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { Page } from "./page.mjs";
+import { fetchPages, kindsIn, serve } from "./site.mjs";
+import { impossible, solvers } from "./kinds.mjs";
+
+const USAGE = "usage: node bench/miniwob/run.mjs [--only KIND,...] [--seeds N] [--first-seed N] [--brain PROGRAM] [--verbose]";
+const MAX_CALLS = 300; // in one episode
+const REWARD_WAIT_MS = 3000;
+
+function readOptions() {
+  const text = { type: "string" };
+  const { values } = parseArgs({ options: { only: text, seeds: text, "first-seed": text, brain: text, verbose: { type: "boolean" } } });
+  const count = Number(values.seeds ?? 10), first = Number(values["first-seed"] ?? 1);
+  if (!Number.isInteger(count) || count < 1 || !Number.isInteger(first)) throw new Error("--seeds is a whole number from 1, and --first-seed a whole number");
+  const kinds = values.only?.split(",") ?? Object.keys(solvers).sort();
+  const unknown = kinds.filter((kind) => !Object.hasOwn(solvers, kind));
+  if (unknown.length) throw new Error(`no solver for ${unknown.join(", ")}`);
+  return { ...values, kinds, seeds: Array.from({ length: count }, (_, i) => first + i) };
+}
+
+/** Plays one episode. Any failed action fails it, even if the page gave its reward. */
+async function play(client, { url, reward }, solver) {
+  const log = [];
+  async function call(args) {
+    if (log.length >= MAX_CALLS) throw new Error(`not done after ${MAX_CALLS} calls`);
+    const { content, isError } = await client.callTool({ name: "browser", arguments: args });
+    log.push(`> ${JSON.stringify(args)}\n${content[0].text}`);
+    if (isError) throw new Error(content[0].text.split("\n")[0]);
+    return content[0].text;
+  }
+  try {
+    await solver(new Page(call, await call({ action: "navigate", url })));
+    const raw = await Promise.race([reward, new Promise((late) => setTimeout(late, REWARD_WAIT_MS, "none").unref())]);
+    return { log, fault: raw === 1 ? "" : `reward ${raw}` };
+  } catch (error) {
+    return { log, fault: error.message };
+  }
+}
+
+/** Prints a row for each kind, and returns how many were solved on every seed. */
+async function playAll(client, site, { kinds, seeds, verbose }) {
+  const row = (kind, ...cells) => console.log(kind.padEnd(30) + cells.map((cell) => String(cell).padStart(10)).join(""));
+  row("kind", "solved", "calls", "ms");
+  let whole = 0;
+  for (const kind of kinds) {
+    const start = performance.now(), faults = [];
+    let calls = 0;
+    for (const seed of seeds) {
+      const { log, fault } = await play(client, site.episode(kind, seed), solvers[kind]);
+      if (verbose) console.error(`# ${kind}, seed ${seed}: ${fault || "solved"}\n${log.join("\n")}`);
+      if (fault) faults.push(`  seed ${seed}: ${fault}`);
+      calls += log.length;
+    }
+    const n = seeds.length;
+    row(kind, `${n - faults.length}/${n}`, (calls / n).toFixed(1), Math.round((performance.now() - start) / n));
+    if (faults.length) console.log(faults.join("\n"));
+    else whole++;
+  }
+  console.log(`\n${whole} of ${kinds.length} kinds solved on every seed from ${seeds[0]} to ${seeds.at(-1)}. Calls and ms are means for an episode.`);
+  return whole;
+}
+
+function listTheRest(kinds) {
+  console.log(`\nCannot be done from the observation (${Object.keys(impossible).length} of ${kinds.length}):`);
+  for (const [kind, reason] of Object.entries(impossible)) console.log(`  ${kind.padEnd(28)}${reason}`);
+  const rest = kinds.filter((kind) => !solvers[kind] && !impossible[kind]);
+  console.log(`\nNo solver written (${rest.length} of ${kinds.length}):\n  ${rest.join(", ") || "none"}`);
+}
+
+let options;
+try {
+  options = readOptions();
+} catch (error) {
+  console.error(`${error.message}\n${USAGE}`);
+  process.exit(2);
+}
+
+// The daemon ends when its home is deleted, so this also cleans up after a signal.
+const dir = mkdtempSync(join(tmpdir(), "miniwob-"));
+process.on("exit", () => rmSync(dir, { recursive: true, force: true, maxRetries: 5 }));
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
+
+const brain = options.brain ? resolve(options.brain) : join(dir, "brain");
+if (!options.brain) execFileSync("go", ["build", "-o", dir, "./brain"], { cwd: fileURLToPath(new URL("../..", import.meta.url)), stdio: "inherit" });
+const pages = fetchPages(dir), site = await serve(pages);
+// Of the caller's settings, only the choice of browser applies: LIMBIC_CDP would drive their own.
+const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("LIMBIC_") || name === "LIMBIC_BROWSER");
+const env = { ...Object.fromEntries(inherited), LIMBIC_HOME: join(dir, "home"), LIMBIC_HEADLESS: "true", LIMBIC_TRUST: site.origin };
+const client = new Client({ name: "miniwob", version: "1" });
+try {
+  await client.connect(new StdioClientTransport({ command: brain, args: ["mcp"], env }));
+  if (await playAll(client, site, options) < options.kinds.length) process.exitCode = 1;
+  if (!options.only) listTheRest(kindsIn(pages));
+} finally {
+  await client.close();
+  spawnSync(brain, ["stop"], { env });
+  site.close();
+}

@@ -1,0 +1,100 @@
+package spine
+
+import (
+	"debug/elf"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"limbic/bench/rig"
+	"limbic/protocol/link"
+)
+
+const (
+	megabyte = 1e6
+	idleFor  = 5 * time.Second // with no command, before a limb counts as idle
+)
+
+func (r *run) limbFile() error {
+	path := filepath.Join(r.Bin, "limb")
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	program, err := elf.Open(path)
+	if err != nil {
+		return err
+	}
+	r.atEnd(program.Close)
+	needs, err := program.ImportedLibraries()
+	if slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
+		needs = append(needs, "a loader")
+	}
+	r.add(Row{Name: "limb.file", What: "Limb on disk", Value: float64(info.Size()) / megabyte, Unit: "MB"}.atMost(maxLimbMB),
+		Row{Name: "limb.libraries", What: "  loader and libraries that it needs", Value: float64(len(needs)), Unit: "files"}.atMost(0))
+	return err
+}
+
+func (r *run) limbMemory() error {
+	// With no socket file and no lock, it cannot disturb another X server.
+	xvfb, number, err := rig.Start(r.ctx, exec.Command("Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-nolisten", "unix", "-noreset", "-screen", "0", "1920x1080x24"))
+	if _, err := r.keep(xvfb, err); err != nil {
+		return err
+	}
+	c, err := r.start(chainOptions{route: link.RelayQUIC, limbEnv: []string{"DISPLAY=:" + number}})
+	if err != nil {
+		return err
+	}
+	if err := r.resident(c, "limb.memory.fresh", "Limb resident when idle, fresh"); err != nil {
+		return err
+	}
+	page, err := r.openCounter(c)
+	if err != nil {
+		return err
+	}
+	_, err = r.sample(r.Pings/200, func() error {
+		return errors.Join(page.batch(),
+			c.call("browser", object{"action": "analyze"}),
+			c.call("browser", object{"action": "screenshot"}),
+			c.call("computer", object{"action": "click", "x": 100, "y": 100}),
+			c.call("computer", object{"action": "screenshot"}))
+	})
+	if err = errors.Join(err, page.confirm()); err != nil {
+		return err
+	}
+	return r.resident(c, "limb.memory.used", "  after a browser and a 1080p desktop, both open")
+}
+
+func (r *run) resident(c chain, name, what string) error {
+	select {
+	case <-time.After(idleFor):
+	case <-r.ctx.Done():
+		return r.ctx.Err()
+	}
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", c.limb.Process.Pid))
+	match := regexp.MustCompile(`VmRSS:\s*(\d+) kB`).FindSubmatch(status)
+	if match == nil {
+		return errors.Join(errors.New("cannot read the limb's resident size"), err)
+	}
+	kibibytes, err := strconv.ParseFloat(string(match[1]), 64)
+	r.add(Row{Name: name, What: what, Value: kibibytes * 1024 / megabyte, Unit: "MB"}.atMost(maxResidentMB))
+	return err
+}
+
+func (r *run) toolList() error {
+	c, err := r.start(chainOptions{route: link.Local})
+	if err != nil {
+		return err
+	}
+	var list struct{ Tools json.RawMessage }
+	err = c.ask("tools/list", object{}, &list)
+	r.add(Row{Name: "mcp.tools", What: "MCP tool list and instructions", Value: float64(len(list.Tools) + len(c.instructions)), Unit: "bytes"}.atMost(maxToolBytes))
+	return err
+}
