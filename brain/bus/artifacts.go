@@ -58,8 +58,8 @@ func (b *Bus) storeOne(a *wire.Artifact, body io.Reader, format string) error {
 		}
 		body = bytes.NewReader(data)
 	}
-	stored, err := b.Journal.PutArtifact(body)
-	a.SHA256, a.Size, a.Path, a.Body = stored.SHA256, stored.Size, stored.Path, nil
+	var err error
+	*a, err = b.PutArtifact(a.Name, a.MIME, body)
 	return err
 }
 

@@ -110,6 +110,8 @@ type Request struct {
 	Once string
 	Env  map[string]string // the caller's display; only the built-in limb gets it
 	Dry  bool              // check everything that the brain can, then send and record nothing
+	// Secrets has the values of the variables that the call names. They go to the limb, and nowhere else.
+	Secrets map[string]string
 }
 
 // Do runs a request on its call's target, or else on its session's limb. It
@@ -177,6 +179,9 @@ func (r *Request) validate(on string) (err error) {
 		return err
 	}
 	r.Call.Target = target
+	if r.Secrets, err = Secrets(r.Call, func(name string) string { return r.Secrets[name] }); err != nil {
+		return err
+	}
 	return wire.CheckSession(r.Session)
 }
 
@@ -216,6 +221,10 @@ func (b *Bus) reach(limb string, call catalog.Call) (*fleet.Conn, error) {
 				Then("upgrade that limb, or use another")
 		}
 	}
+	// A limb enforces its grants itself, but by then it would have the secret or the file.
+	if call.Values(catalog.Secret) != nil || call.Values(catalog.Artifact) != nil {
+		return conn, catalog.Grants(hello.Grants).Allow(call)
+	}
 	return conn, nil
 }
 
@@ -225,6 +234,11 @@ func (b *Bus) dry(req Request, limb string) wire.Result {
 	conn, err := b.reach(limb, req.Call)
 	if err == nil {
 		err = catalog.Grants(conn.Hello().Grants).Allow(req.Call)
+	}
+	if err == nil {
+		var files []wire.Artifact
+		files, err = b.files(req.Call)
+		wire.CloseArtifacts(files)
 	}
 	if err != nil {
 		result.Fail(err)

@@ -100,18 +100,23 @@ func (b *Bus) dispatch(ctx context.Context, req Request, in *intent, s start) wi
 	} else if s.err != nil {
 		return b.finish(in, wire.Failure(s.err, wire.No))
 	}
-	bound := b.patience.bound(req.Call)
+	files, err := b.files(req.Call)
+	if err != nil {
+		return b.finish(in, wire.Failure(err, wire.No))
+	}
+	bound := b.patience.bound(req.Call) + uploadTime(files)
 	late := wire.Errorf(wire.Timeout, "the limb %s did not finish within %v", s.conn.Name, bound.Round(time.Second)).
 		Then("look at the screen before you repeat it; brain limbs shows whether the limb is online")
 	ctx, cancel := context.WithTimeoutCause(ctx, bound, late)
 	defer cancel()
 
-	cmd := &wire.Command{ID: in.header.ID, Session: req.Session, Action: in.header.URI, Args: req.Call.Args, Trust: b.Policy.Trust}
+	cmd := &wire.Command{ID: in.header.ID, Session: req.Session, Action: in.header.URI, Args: req.Call.Args, Trust: b.Policy.Trust, Secrets: req.Secrets, Artifacts: files}
+	cut := interruptible(ctx, files)
 	if s.conn.Name == fleet.Local {
 		cmd.Env = req.Env
 	}
 	var result wire.Result
-	err := s.conn.Call(ctx, wire.Request{Command: cmd, Stamp: in.stamp()}, func(reply wire.Reply) {
+	err = s.conn.Call(ctx, wire.Request{Command: cmd, Stamp: in.stamp()}, func(reply wire.Reply) {
 		if reply.Result == nil && reply.Error != nil {
 			result = wire.Failure(reply.Error, wire.No)
 			return
@@ -122,6 +127,9 @@ func (b *Bus) dispatch(ctx context.Context, req Request, in *intent, s start) wi
 	known := true
 	if err != nil {
 		result, known = b.recover(ctx, in, err)
+	}
+	if *cut && result.Error != nil && result.Delivered == wire.No {
+		result.Fail(context.Canceled) // the limb saw only a file that ended early
 	}
 	if errors.Is(context.Cause(ctx), late) && result.Error != nil && result.Error.Code == wire.Cancelled {
 		result.Error = late // it was the bus that cancelled

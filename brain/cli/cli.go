@@ -37,20 +37,21 @@ type commands struct {
 	JSON    bool             `help:"Print JSON, errors too."`
 	Version kong.VersionFlag `help:"Print the version." env:"-"` // installers use LIMBIC_VERSION for another purpose
 
-	Do      doCmd      `cmd:"" help:"Run one action, such as: brain do browser://page/navigate url=https://example.com"`
-	MCP     mcpCmd     `cmd:"" name:"mcp" help:"Serve MCP on stdin and stdout."`
-	Catalog catalogCmd `cmd:"" help:"List every action."`
-	Explain explainCmd `cmd:"" help:"Describe an action and its arguments."`
-	Serve   serveCmd   `cmd:"" help:"Run the daemon in the foreground, where other machines can reach it."`
-	Invite  inviteCmd  `cmd:"" help:"Print a ticket with which another machine can join."`
-	Limbs   limbsCmd   `cmd:"" help:"List the machines."`
-	Use     useCmd     `cmd:"" help:"Choose the limb for commands that name none."`
-	Revoke  revokeCmd  `cmd:"" help:"Shut a limb out, and withdraw its invitation."`
-	Log     logCmd     `cmd:"" help:"Show, export or verify the journal."`
-	Doctor  doctorCmd  `cmd:"" help:"Check this machine, and say how to fix what is wrong."`
-	Demo    demoCmd    `cmd:"" help:"Fill in a form through a relay, a brain and a limb, in a throwaway home."`
-	Restart restartCmd `cmd:"" help:"Restart the daemon with this program and any settings that are set, keeping the rest."`
-	Stop    stopCmd    `cmd:"" help:"End the daemon and all that it launched."`
+	Do       doCmd       `cmd:"" help:"Run one action, such as: brain do browser://page/navigate url=https://example.com"`
+	MCP      mcpCmd      `cmd:"" name:"mcp" help:"Serve MCP on stdin and stdout."`
+	Catalog  catalogCmd  `cmd:"" help:"List every action."`
+	Explain  explainCmd  `cmd:"" help:"Describe an action and its arguments."`
+	Serve    serveCmd    `cmd:"" help:"Run the daemon in the foreground, where other machines can reach it."`
+	Invite   inviteCmd   `cmd:"" help:"Print a ticket with which another machine can join."`
+	Limbs    limbsCmd    `cmd:"" help:"List the machines."`
+	Use      useCmd      `cmd:"" help:"Choose the limb for commands that name none."`
+	Revoke   revokeCmd   `cmd:"" help:"Shut a limb out, and withdraw its invitation."`
+	Log      logCmd      `cmd:"" help:"Show, export or verify the journal."`
+	Artifact artifactCmd `cmd:"" help:"Store a file to attach, or get one that was downloaded."`
+	Doctor   doctorCmd   `cmd:"" help:"Check this machine, and say how to fix what is wrong."`
+	Demo     demoCmd     `cmd:"" help:"Fill in a form through a relay, a brain and a limb, in a throwaway home."`
+	Restart  restartCmd  `cmd:"" help:"Restart the daemon with this program and any settings that are set, keeping the rest."`
+	Stop     stopCmd     `cmd:"" help:"End the daemon and all that it launched."`
 }
 
 // app is what each command runs with.

@@ -132,6 +132,7 @@ type Command struct {
 	Once    string            `json:"once,omitempty"`
 	Dry     bool              `json:"dry,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
+	Secrets map[string]string `json:"secrets,omitempty"`
 }
 
 // Do runs a command, and returns a result for each of its limbs, or one failure.
@@ -140,7 +141,7 @@ func (b *Brain) Do(ctx context.Context, c Command) []wire.Result {
 	if err != nil {
 		return []wire.Result{wire.Failure(err, wire.No)}
 	}
-	return b.Bus.DoOn(ctx, bus.Request{Call: call, Session: c.Session, Once: c.Once, Env: c.Env, Dry: c.Dry}, c.On)
+	return b.Bus.DoOn(ctx, bus.Request{Call: call, Session: c.Session, Once: c.Once, Env: c.Env, Dry: c.Dry, Secrets: c.Secrets}, c.On)
 }
 
 // Invite returns a ticket, unless no other machine could reach this brain with it.

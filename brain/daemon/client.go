@@ -8,7 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"limbic/brain/bus"
 	"limbic/brain/fleet"
+	"limbic/protocol/catalog"
 	"limbic/protocol/chain"
 	"limbic/protocol/wire"
 )
@@ -128,17 +130,25 @@ func (c *Client) ask(ctx context.Context, q request, use func(reply) error) erro
 	return wire.Errorf(wire.Offline, "%v", errUnsent).Then("try again")
 }
 
-// Do runs a command, with this process's display, and gives each limb's result
-// to each. There is always at least one, and the last is unknown if the daemon
-// went away before it had given them all.
+// Do runs a command, with this process's display and secrets, and gives each
+// limb's result to each. There is always at least one, and the last is unknown if
+// the daemon went away before it had given them all.
 func (c *Client) Do(ctx context.Context, command Command, each func(wire.Result)) {
+	call, err := catalog.Resolve(command.URI, command.Args)
+	if err == nil {
+		command.Secrets, err = bus.Secrets(call, os.Getenv)
+	}
+	if err != nil {
+		each(wire.Failure(err, wire.No))
+		return
+	}
 	command.Env = map[string]string{}
 	for _, name := range callerVariables {
 		if value := os.Getenv(name); value != "" {
 			command.Env[name] = value
 		}
 	}
-	err := c.ask(ctx, request{Op: opDo, Do: command}, func(r reply) error {
+	err = c.ask(ctx, request{Op: opDo, Do: command}, func(r reply) error {
 		if r.Result == nil {
 			return errLost
 		}
@@ -203,5 +213,21 @@ func (c *Client) Export(ctx context.Context, w io.Writer) error {
 	return c.ask(ctx, request{Op: opExport}, func(r reply) error {
 		_, err := w.Write(r.Data)
 		return err
+	})
+}
+
+// PutArtifact stores all that body yields, as a file called name.
+func (c *Client) PutArtifact(ctx context.Context, name string, body io.Reader) (wire.Artifact, error) {
+	r, err := c.one(ctx, request{Op: opPut, Name: name, body: body})
+	return r.Stored, err
+}
+
+// GetArtifact gives an artifact to use, which may read its Body until it returns.
+func (c *Client) GetArtifact(ctx context.Context, sha string, use func(wire.Artifact) error) error {
+	return c.ask(ctx, request{Op: opGet, Name: sha}, func(r reply) error {
+		if len(r.Files) == 0 {
+			return nil
+		}
+		return use(r.Files[0])
 	})
 }

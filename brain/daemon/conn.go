@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
+	"net/http/httputil"
 	"time"
 
 	"limbic/brain/fleet"
@@ -45,6 +47,8 @@ const (
 	opLog     op = "log"
 	opExport  op = "export"
 	opVerify  op = "verify"
+	opPut     op = "put" // the file follows in HTTP's chunks, since a pipe's size is not known
+	opGet     op = "get"
 	opStop    op = "stop"
 	opRestart op = "restart"
 )
@@ -62,18 +66,22 @@ type request struct {
 	Follow   bool          `json:"follow,omitempty"`
 	Settings Settings      `json:"settings,omitempty"`
 	Program  string        `json:"program,omitempty"`
+
+	body io.Reader // of opPut
 }
 
 type reply struct {
-	More   bool          `json:"more,omitempty"` // another reply follows
-	Error  *wire.Error   `json:"error,omitempty"`
-	Result *wire.Result  `json:"result,omitempty"`
-	Limbs  []fleet.Limb  `json:"limbs,omitempty"`
-	Text   string        `json:"text,omitempty"`
-	Record *chain.Record `json:"record,omitempty"`
-	Data   []byte        `json:"data,omitempty"`
-	Report chain.Report  `json:"report,omitzero"`
-	Damage *chain.Damage `json:"damage,omitempty"`
+	More   bool            `json:"more,omitempty"` // another reply follows
+	Error  *wire.Error     `json:"error,omitempty"`
+	Result *wire.Result    `json:"result,omitempty"`
+	Limbs  []fleet.Limb    `json:"limbs,omitempty"`
+	Text   string          `json:"text,omitempty"`
+	Record *chain.Record   `json:"record,omitempty"`
+	Data   []byte          `json:"data,omitempty"`
+	Report chain.Report    `json:"report,omitzero"`
+	Damage *chain.Damage   `json:"damage,omitempty"`
+	Stored wire.Artifact   `json:"stored,omitzero"`
+	Files  []wire.Artifact `json:"files,omitempty"` // their bytes follow the frame
 }
 
 var (
@@ -132,9 +140,18 @@ func (c *conn) ask(ctx context.Context, q request, use func(reply) error) error 
 		}
 		return errUnsent // a part of a frame is never acted on
 	}
+	if q.body != nil {
+		if err := c.upload(ctx, q.body); err != nil {
+			return err
+		}
+	}
 	for {
 		var r reply
-		if err := wire.ReadFrame(c.reader, &r); err != nil {
+		err := wire.ReadFrame(c.reader, &r)
+		if err == nil {
+			err = wire.ReadArtifacts(c.reader, r.Files)
+		}
+		if err != nil {
 			return fmt.Errorf("%w (%v)", errLost, err)
 		}
 		if !r.More {
@@ -155,4 +172,17 @@ func (c *conn) ask(ctx context.Context, q request, use func(reply) error) error 
 			return nil
 		}
 	}
+}
+
+// upload leaves out the last chunk if body fails, so that the daemon keeps nothing.
+func (c *conn) upload(ctx context.Context, body io.Reader) error {
+	chunks := httputil.NewChunkedWriter(c.socket)
+	_, err := io.Copy(chunks, body)
+	if err == nil {
+		err = chunks.Close()
+	}
+	if _, hungUp := errors.AsType[*net.OpError](err); hungUp {
+		return ctx.Err() // if it was the daemon, its reply says why
+	}
+	return err
 }

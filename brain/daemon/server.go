@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"net/http/httputil"
 	"os"
 	"path/filepath"
 	"strings"
@@ -109,7 +110,13 @@ func (s *server) converse(socket net.Conn) {
 		_ = socket.Close() // every write has returned
 		release()
 	}()
-	send := func(r reply) error { return wire.WriteFrame(socket, r) }
+	send := func(r reply) error {
+		err := wire.WriteFrame(socket, r, r.Files...)
+		if _, refused := errors.AsType[*wire.Error](err); err != nil && !refused {
+			_ = socket.Close() // another frame would be read as the rest of this one
+		}
+		return err
+	}
 	if wire.WriteFrame(socket, s.status) != nil {
 		return
 	}
@@ -119,6 +126,16 @@ func (s *server) converse(socket net.Conn) {
 			return
 		}
 		answering.Wait()
+		if q.Op == opPut { // it has the reader to itself
+			stored, err := s.brain.Bus.PutArtifact(q.Name, "", httputil.NewChunkedReader(reader))
+			if err != nil {
+				_ = send(reply{Error: plain(err)}) // the rest of the file is unread, so the connection ends anyway
+			}
+			if err != nil || send(reply{Stored: stored}) != nil {
+				return
+			}
+			continue
+		}
 		if q.Op == opHold {
 			release()
 			release = s.use(q.Session)
@@ -190,6 +207,12 @@ func (s *server) answer(ctx context.Context, q request, send func(reply) error) 
 		return reply{}, s.records(ctx, q, send)
 	case opExport:
 		return reply{}, b.Journal.Export(dataWriter(send))
+	case opGet:
+		file, err := b.Bus.OpenArtifact(q.Name)
+		if err == nil {
+			err = send(reply{More: true, Files: []wire.Artifact{file}})
+		}
+		return reply{}, err
 	case opVerify:
 		report, err := b.Journal.Verify()
 		return reply{Report: report}, err

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"limbic/protocol/catalog"
 	"limbic/protocol/wire"
 )
 
@@ -33,7 +34,7 @@ var callerVariables = []string{"DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY"}
 func (l launch) environ(home string) []string {
 	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		callers := slices.Contains(callerVariables, name) || strings.HasPrefix(name, "LIMBIC_SECRET_")
+		callers := slices.Contains(callerVariables, name) || strings.HasPrefix(name, catalog.SecretPrefix)
 		return spellings[name] != nil || name == "LIMBIC_HOME" || l.OnDemand && callers
 	})
 	data, _ := json.Marshal(l) // plain data

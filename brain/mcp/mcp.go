@@ -12,6 +12,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"io"
+	"net/http"
 	"os"
 	"strings"
 	"sync"
@@ -94,8 +95,8 @@ func render(results ...wire.Result) *sdk.CallToolResult {
 		for _, artifact := range views.Artifacts(r) {
 			if image, ok := asImage(artifact); ok {
 				images = append(images, image)
-			} else {
-				texts = append(texts, "stored, not shown: "+artifact.Path)
+			} else if artifact.Name == "" { // one with a name has its line already
+				texts = append(texts, "not shown: "+views.File(artifact))
 			}
 		}
 	}
@@ -108,5 +109,9 @@ func asImage(artifact wire.Artifact) (sdk.Content, bool) {
 		return nil, false
 	}
 	data, err := os.ReadFile(artifact.Path)
-	return sdk.NewImageContent(base64.StdEncoding.EncodeToString(data), artifact.MIME), err == nil
+	// A site may call anything an image, and a provider refuses the whole conversation for one that is not.
+	if err != nil || http.DetectContentType(data) != artifact.MIME {
+		return nil, false
+	}
+	return sdk.NewImageContent(base64.StdEncoding.EncodeToString(data), artifact.MIME), true
 }

@@ -28,7 +28,7 @@ const (
 // Options say what a reader needs besides the result itself.
 type Options struct {
 	Limb  bool // name the limb, because the reader did not just choose it
-	Paths bool // say where each artifact is stored
+	Paths bool // say where a screenshot is stored; a file with a name always has its line
 }
 
 // Result is the text form of r: a status line, remarks, then what was seen.
@@ -41,7 +41,7 @@ func Result(r wire.Result, options Options) string {
 		head = append(head, Line(strings.ReplaceAll(r.URL, " ", "%20"), maxURL))
 	}
 	if r.Title != "" {
-		head = append(head, `"`+strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(Line(r.Title, maxTitle))+`"`)
+		head = append(head, quote(r.Title))
 	}
 	if r.Error != nil {
 		head = append(head, Line(string(r.Error.Code)+": "+r.Error.Error(), maxMessage))
@@ -58,7 +58,9 @@ func Result(r wire.Result, options Options) string {
 		lines = append(lines, Line(r.Note, maxMessage))
 	}
 	for _, artifact := range Artifacts(r) {
-		if options.Paths && artifact.Path != "" {
+		if artifact.Name != "" {
+			lines = append(lines, File(artifact))
+		} else if options.Paths && artifact.Path != "" {
 			lines = append(lines, defang(artifact.Path))
 		}
 	}
@@ -71,6 +73,15 @@ func Result(r wire.Result, options Options) string {
 		lines = append(lines, Untrusted(seen))
 	}
 	return strings.Join(lines, "\n")
+}
+
+func quote(text string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(Line(text, maxTitle)) + `"`
+}
+
+// File says all that a reader needs to attach a stored file, or to open it.
+func File(a wire.Artifact) string {
+	return fmt.Sprintf("file %s %d bytes artifact=%s %s", quote(a.Name), a.Size, Line(a.SHA256, maxWord), defang(a.Path))
 }
 
 // Artifacts lists the files of r and of its steps, each once.
@@ -125,10 +136,10 @@ func facts(r wire.Result) (facts []string) {
 		}
 	}
 	if r.AlreadyTrue {
-		facts = append(facts, "already_true: the expect held before this command")
+		facts = append(facts, "already_true")
 	}
 	if r.Pending {
-		facts = append(facts, "pending: the screen is still changing")
+		facts = append(facts, "pending: still changing")
 	}
 	return facts
 }

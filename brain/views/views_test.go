@@ -32,7 +32,7 @@ func TestResult(t *testing.T) {
 		"a field with no seen": {wire.Result{Status: wire.OK, Fields: map[string]any{"value": "a<b"}}, Options{},
 			"[status: ok]\n<untrusted>\nvalue: \"a<b\"\n</untrusted>"},
 		"remarks": {wire.Result{Status: wire.Noop, Limb: "lab", Pending: true, AlreadyTrue: true, Note: "3 rows left out", Artifacts: shot}, Options{Limb: true, Paths: true},
-			"[status: noop] on lab (already_true: the expect held before this command; pending: the screen is still changing)\n3 rows left out\n/h/ab.png"},
+			"[status: noop] on lab (already_true; pending: still changing)\n3 rows left out\n/h/ab.png"},
 		"a batch that worked": {wire.Result{Status: wire.OK, Steps: []wire.Result{ok, ok}, Artifacts: shot}, Options{}, "[status: ok]"},
 		"a batch with a query": {wire.Result{Status: wire.OK, Seen: "+ b", Steps: []wire.Result{ok, {Status: wire.OK, Seen: "a"}}}, Options{},
 			"[status: ok]\nstep 2:\n<untrusted>\na\n</untrusted>\nin all:\n<untrusted>\n+ b\n</untrusted>"},
