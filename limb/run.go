@@ -51,6 +51,7 @@ func (c runCommand) Run(ctx context.Context, f folder) error {
 	var ready sync.Once
 	h, err := host.Open(host.Config{
 		Dir: string(f), Grants: f.grantsUnder(e), Log: log,
+		Rest: debug.FreeOSMemory, // an idle Go program would keep its last screenshots for minutes
 		Linked: func(name string, route link.Route) {
 			report(route)
 			log.Info("linked", "name", name, "route", route)

@@ -61,6 +61,7 @@ type Config struct {
 	Grants func() (catalog.Grants, error)
 	Local  bool                                // this is the built-in limb, which heeds Command.Env
 	Linked func(name string, route link.Route) // called each time that a brain admits the limb; may be nil
+	Rest   func()                              // called once after work, when no request has come for a second; may be nil
 	Log    *slog.Logger                        // may be nil
 }
 
@@ -83,6 +84,7 @@ type Host struct {
 	mu       sync.Mutex
 	serial   uint64
 	streams  int
+	taken    uint64 // streams so far
 	running  map[*work]bool
 	links    int
 	unlinked time.Time // when the last link ended; zero once the orphans are ended
@@ -153,10 +155,11 @@ func (h *Host) Idle() bool {
 }
 
 // tend does what no request prompts: it stops commands whose grant was taken
-// away, and ends the sessions of a brain that has not come back.
+// away, ends the sessions of a brain that has not come back, and notices a rest.
 func (h *Host) tend() {
 	ticker := time.NewTicker(grantsEvery)
 	defer ticker.Stop()
+	var lastTick, lastRest uint64 // h.taken then
 	for {
 		select {
 		case <-ticker.C:
@@ -173,11 +176,17 @@ func (h *Host) tend() {
 		if abandoned {
 			h.unlinked = time.Time{}
 		}
+		resting := h.streams == 0 && h.taken == lastTick && h.taken != lastRest
+		lastTick = h.taken
 		h.mu.Unlock()
 		if abandoned {
 			h.endOrphans()
 		}
 		h.orphans.Unlock()
+		if resting && h.Rest != nil {
+			lastRest = lastTick
+			h.Rest()
+		}
 	}
 }
 

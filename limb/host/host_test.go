@@ -11,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"limbic/limb/host/hosttest"
 	"limbic/limb/ledger"
@@ -28,6 +30,7 @@ type rig struct {
 	host   *Host
 	link   link.Link
 	grants atomic.Pointer[catalog.Grants]
+	rests  atomic.Int32
 }
 
 func newRig(t *testing.T) *rig {
@@ -46,7 +49,8 @@ func (r *rig) must(err error) {
 }
 
 func (r *rig) open() {
-	h, err := Open(Config{Dir: r.dir, Sessions: r.Sessions, Grants: func() (catalog.Grants, error) { return *r.grants.Load(), nil }})
+	h, err := Open(Config{Dir: r.dir, Sessions: r.Sessions, Rest: func() { r.rests.Add(1) },
+		Grants: func() (catalog.Grants, error) { return *r.grants.Load(), nil }})
 	r.must(err)
 	r.host = h
 	r.t.Cleanup(func() { _ = h.Close() })
@@ -276,4 +280,25 @@ func TestCloseLetsRunningCommandsAnswer(t *testing.T) {
 	r.want(r.reply(s), "failed yes cancelled", 1)
 	r.must(<-closed)
 	r.want(r.call(click("b")), "refused offline", 1)
+}
+
+func TestRestsOnceAfterWork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		after := func(d time.Duration, want int32) {
+			t.Helper()
+			<-time.After(d)
+			if got := r.rests.Load(); got != want {
+				t.Fatalf("rested %d times, want %d", got, want)
+			}
+		}
+		for range 10 {
+			r.call(wire.Request{Probe: true})
+			after(grantsEvery/3, 0)
+		}
+		after(3*grantsEvery, 1)
+		after(time.Minute, 1)
+		r.call(wire.Request{Probe: true})
+		after(3*grantsEvery, 2)
+	})
 }

@@ -138,6 +138,7 @@ func (h *Host) take(s link.Stream) bool {
 		return false
 	}
 	h.streams++
+	h.taken++
 	h.workers.Go(func() {
 		h.serveStream(s)
 		h.mu.Lock()
