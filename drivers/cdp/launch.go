@@ -77,16 +77,19 @@ func (o Options) arguments() []string {
 		"--disable-ipc-flooding-protection", "--disable-back-forward-cache", "--disable-hang-monitor", "--disable-smooth-scrolling",
 		// Without this, input sent just after a navigation is dropped.
 		"--allow-pre-commit-input",
-		"--disable-features=Translate,OptimizationHints,MediaRouter,AutofillServerCommunication,PaintHolding,DeferRendererTasksAfterInput",
 	}
+	// The last three each add a frame or more to every navigation or input.
+	features := "Translate,OptimizationHints,MediaRouter,AutofillServerCommunication,PaintHolding,RenderDocument,DeferRendererTasksAfterInput"
 	if o.Headless {
+		// These draw a toolbar that nobody sees, in a process of its own.
+		features += ",WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton,PreloadTopChromeWebUI"
 		// With no session there is no keyring to unlock, and asking for one hangs.
 		args = append(args, "--headless", "--hide-scrollbars", "--mute-audio", "--disable-gpu", "--password-store=basic")
 	}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox") // Chrome will not start as root otherwise
 	}
-	return args
+	return append(args, "--disable-features="+features)
 }
 
 // Launch starts a browser, which ends with this process even if that is killed.

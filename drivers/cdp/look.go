@@ -43,9 +43,16 @@ func (t *Tab) Look(ctx context.Context) (*surface.View, error) { return t.LookFo
 
 // LookFor implements surface.Selector. The selector is tried in each frame and shadow root.
 func (t *Tab) LookFor(ctx context.Context, css string) (*surface.View, error) {
+	return t.look(ctx, css, false)
+}
+
+// Glance implements surface.Glancer.
+func (t *Tab) Glance(ctx context.Context) (*surface.View, error) { return t.look(ctx, "", true) }
+
+func (t *Tab) look(ctx context.Context, css string, glance bool) (*surface.View, error) {
 	ctx, stop := t.whileCalm(ctx)
 	defer stop()
-	return t.finish(t.view(ctx, func(w *world) (string, error) { return ask[string](ctx, w, "look", w.head.Version, css) }, css))
+	return t.finish(t.view(ctx, func(w *world) (string, error) { return ask[string](ctx, w, "look", w.head.Version, css, nil, glance) }, css))
 }
 
 // finish remembers a view, and turns an open dialog from an error into a state.

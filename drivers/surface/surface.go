@@ -52,6 +52,13 @@ type Selector interface {
 	LookFor(ctx context.Context, css string) (*View, error)
 }
 
+// Glancer is a Surface that can tell cheaply that it has not changed.
+type Glancer interface {
+	// Glance is Look, but may miss a change of style alone. It is good enough to find a
+	// target in, since Prepare checks again, and is never what a caller is shown.
+	Glance(ctx context.Context) (*View, error)
+}
+
 // Forms is a Surface that can read its fields back.
 type Forms interface {
 	// ReadBack reports on each field that was written since the last call.

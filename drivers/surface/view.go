@@ -35,7 +35,7 @@ type Node struct {
 	Role  string // an ARIA role, or "text"
 	Name  string
 	Value string // for a password, one bullet however long it is
-	Hint  string // a link's address, a heading's level, or the options of a native list
+	Hint  string // a link's address, a heading's level, a native list's options, or the form of a field's value
 	State State
 	Box   image.Rectangle
 }
@@ -66,6 +66,7 @@ const (
 	Background // behind a modal dialog, or hidden from assistive technology
 	Inline     // it continues the line of the node before it
 	Matched
+	Clue // Hint is a guess, from its markup, at what a nameless control is for
 )
 
 // Has reports whether s holds any of the states.

@@ -360,7 +360,7 @@ func (s *Screen) describe(t *tree, i int) string {
 // await repeats use, on the element that a locator means, until the element is there and usable.
 func (st *Step) await(loc Locator, fits fit, use func(found) (wire.Delivered, error)) error {
 	if st.before == nil {
-		if err := st.Look(); err != nil {
+		if err := st.look(!st.Call.Action.Query); err != nil {
 			return err
 		}
 	}

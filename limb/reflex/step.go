@@ -212,12 +212,19 @@ func (st *Step) Screen() (*Screen, error) {
 }
 
 // Look makes sure that the step knows the screen as it is now.
-func (st *Step) Look() error {
+func (st *Step) Look() error { return st.look(false) }
+
+// look is Look, or before an input the cheaper glance.
+func (st *Step) look(glance bool) error {
 	if _, err := st.Screen(); err != nil {
 		return err
 	}
 	if st.current != st.screen || st.dirty {
-		if err := st.refresh(); err != nil {
+		take := st.screen.Surface.Look
+		if glancer, ok := st.screen.Surface.(surface.Glancer); ok && glance {
+			take = glancer.Glance
+		}
+		if err := st.take(take); err != nil {
 			return err
 		}
 	}
@@ -227,10 +234,12 @@ func (st *Step) Look() error {
 	return nil
 }
 
-func (st *Step) refresh() error {
+func (st *Step) refresh() error { return st.take(st.screen.Surface.Look) }
+
+func (st *Step) take(look func(context.Context) (*surface.View, error)) error {
 	ctx, cancel := st.patient(0)
 	defer cancel()
-	view, err := st.screen.Surface.Look(ctx)
+	view, err := look(ctx)
 	if err == nil {
 		st.adopt(view)
 	}

@@ -44,7 +44,7 @@ func takesRef(n surface.Node) bool {
 // style says how much of a node a line shows.
 type style struct {
 	whole   bool          // cut nothing
-	options bool          // list a native list's options
+	options bool          // list a native list's options, or the form of a field's value
 	hide    surface.State // states that are noise here
 }
 
@@ -74,7 +74,7 @@ func line(ref string, node surface.Node, how style) string {
 		} else if how.options {
 			words = append(words, "of", quote(strings.Join(list, "|"), most))
 		}
-	case node.Hint != "" && node.Role != "heading" && (node.Name == "" || node.Role != "link"):
+	case node.Hint != "" && node.Role != "heading" && (node.Name == "" || node.Role != "link" && how.options):
 		words = append(words, fmt.Sprintf("(%.80s)", node.Hint))
 	}
 	for _, s := range stateWords {

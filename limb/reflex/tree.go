@@ -54,7 +54,9 @@ func newTree(view *surface.View, last *tree) *tree {
 			if &t.Nodes[0] == &view.Nodes[0] {
 				t.Nodes = slices.Clone(view.Nodes)
 			}
-			t.Nodes[i].Name = label
+			if t.Nodes[i].Name = label; node.State.Has(surface.Clue) {
+				t.Nodes[i].Hint = ""
+			}
 		}
 	}
 	t.nodes = t.Nodes
@@ -65,6 +67,11 @@ func isField(n surface.Node) bool {
 	return n.State.Has(surface.Editable|surface.Checkable|surface.NativeList) || n.Role == "combobox" || n.Role == "listbox" || n.Role == "slider"
 }
 
+// couldLabel tells a label from a sentence.
+func couldLabel(text string) bool {
+	return len(text) <= 120 && (!strings.HasSuffix(text, ".") || strings.Count(text, " ") < 2)
+}
+
 // labelFor finds the text that a person would take for a field's label: to its left or
 // above it, or for a checkbox first to its right.
 func (t *tree) labelFor(i int) string {
@@ -72,11 +79,14 @@ func (t *tree) labelFor(i int) string {
 	best, bestGap := "", labelGap
 	for j := max(0, i-labelReach); j < min(len(t.Nodes), i+labelReach); j++ {
 		node := t.Nodes[j]
-		if node.Name == "" || len(node.Name) > 120 || isField(node) || node.Role == "button" || node.Role == "link" || t.holds(i, j) || t.holds(j, i) {
+		if node.Name == "" || !couldLabel(node.Name) || isField(node) || node.Role == "button" || node.Role == "link" || t.holds(i, j) || t.holds(j, i) {
 			continue
 		}
 		if j < i && slices.ContainsFunc(t.Nodes[j+1:i], isField) {
 			continue // it is that field's
+		}
+		if row := t.itemOf(j); row >= 0 && !t.holds(max(t.parent[row], 0), i) {
+			continue // it is in a table or a list, and the field is not
 		}
 		box, gap := node.Box, labelGap
 		beside := box.Min.Y < field.Max.Y && box.Max.Y > field.Min.Y
@@ -85,7 +95,7 @@ func (t *tree) labelFor(i int) string {
 			gap = (box.Min.X - field.Max.X) / 8
 		case beside && box.Max.X <= field.Min.X+4:
 			gap = 8 + (field.Min.X-box.Max.X)/8
-		case box.Max.Y <= field.Min.Y+4 && box.Min.X < field.Max.X && box.Max.X > field.Min.X && field.Min.Y-box.Max.Y < 50:
+		case !checkable(t.Nodes[i]) && box.Max.Y <= field.Min.Y+4 && box.Min.X < field.Max.X && box.Max.X > field.Min.X && field.Min.Y-box.Max.Y < 50:
 			gap = 100 + field.Min.Y - box.Max.Y
 		}
 		if gap < bestGap {

@@ -1,23 +1,35 @@
 // What the limb calls. Each call answers with named outcomes; Go decides on retries.
 
-let shown = { version: 0, text: '', changes: 0, top: 0 };
+let shown = { version: 0, text: '', changes: 0, top: 0, traces: '' };
+let lastKind = '';
 /** The target of the last prepare. @type {El | undefined} */
 let prepared;
 /** Fields that were written, kept in case the page removes them before they are read back. @type {Map<number, El>} */
 const written = new Map();
 
+/** What can change without a mutation: the window, the focus, the fields' values and the animations. */
+function traces() {
+  const focus = focusedElement();
+  let text = `${innerWidth} ${innerHeight} ${scrollX} ${scrollY} ${focus && idOf(focus)} ${document.getAnimations().length && performance.now()}`;
+  for (const { node, state } of rows) if (state & (EDITABLE | CHECKABLE | NATIVE_LIST)) text += ` ${node.checked} ${node.value}`;
+  return text;
+}
+
 /** A line of JSON about the frame, then its rows unless the limb has them.
- * @param {number} have the version of the rows that the limb holds @param {string} [css] @param {object} [more] */
-function look(have, css, more) {
+ * @param {number} have the version of the rows that the limb holds @param {string} [css] @param {object} [more]
+ * @param {boolean} [glance] the last walk will do if nothing is known to have changed since */
+function look(have, css, more, glance) {
   try { if (css) document.documentElement.matches(css); } catch { return '{"badSelector":true}\n'; }
   guard = undefined;
   observe();
-  walk(css);
-  const text = encodeRows();
-  shown = { version: shown.version + (text === shown.text && shown.version ? 0 : 1), text, changes: activity.changes, top: scrollY };
+  if (!glance || unwatched || activity.changes !== shown.changes || traces() !== shown.traces) {
+    walk(css);
+    const text = encodeRows();
+    shown = { version: shown.version + (text === shown.text && shown.version ? 0 : 1), text, changes: activity.changes, top: scrollY, traces: css ? '' : traces() };
+  }
   const head = { version: shown.version, url: location.href, title: tidy(document.title), width: innerWidth, height: innerHeight,
     left: visualViewport?.pageLeft ?? 0, top: visualViewport?.pageTop ?? 0, ratio: devicePixelRatio, cut: rows.length > MAX_ROWS, ...more };
-  return `${JSON.stringify(head)}\n${have === shown.version ? '' : text}`;
+  return `${JSON.stringify(head)}\n${have === shown.version ? '' : shown.text}`;
 }
 
 /** @param {El} el @param {number} dx @param {number} dy */
@@ -73,6 +85,7 @@ async function prepare(kind, id, point) {
   if (keyboard) spot = { ...spot, ...enter(el, kind, !row && !point) }; else expectInput(el, kind);
   if (el.localName === 'canvas') activity.stirred = true; // nothing tells whether it was drawn on
   prepared = el;
+  lastKind = kind;
   return { ...spot, node: idOf(el), origin: self.origin, secret: isPassword(el), plain: takesText(el) && !isPassword(el) };
 }
 
@@ -93,7 +106,10 @@ const calls = {
   /** @param {number} limit ms @param {number} have */
   async settle(limit, have) {
     guard = undefined;
-    const rested = await rest(limit);
+    // Scroll events and messages from other frames arrive only when the page is drawn.
+    const rested = await rest(limit, () => !/^(click|append|replace|choose)$/.test(lastKind) || scrollY !== shown.top || frames.length > 0 || self !== top
+      || rows.some((row) => row.state & SCROLLABLE));
+    lastKind = '';
     return look(have, undefined, { pending: !rested, stirred: activity.stirred, refusal: refusal() });
   },
 

@@ -64,8 +64,10 @@ function installHooks(token) {
   };
   // The answer to a no-cors request cannot be read, so it is a beacon.
   wrap(window, 'fetch', (run, self, args) => /** @type {Promise<unknown>} */ (apply(run, self, args)).finally(request(1, args[1]?.mode !== 'no-cors')));
-  for (const body of ['json', 'text', 'blob', 'arrayBuffer', 'formData']) {
-    wrap(Response.prototype, body, (run, self, args) => /** @type {Promise<unknown>} */ (apply(run, self, args)).finally(request(0)));
+  for (const owner of [Response.prototype, Blob.prototype]) {
+    for (const body of ['json', 'text', 'blob', 'arrayBuffer', 'formData']) {
+      wrap(owner, body, (run, self, args) => /** @type {Promise<unknown>} */ (apply(run, self, args)).finally(request(0)));
+    }
   }
   wrap(XMLHttpRequest.prototype, 'send', (run, self, args) => {
     const end = request(1), ended = () => { if (self.readyState === 4) end(); };
@@ -85,7 +87,13 @@ function installHooks(token) {
   answered(WebSocket.prototype, 'send', 'message', (socket) => socket);
   answered(Worker.prototype, 'postMessage', 'message', (worker) => worker);
   answered(IDBDatabase.prototype, 'transaction', 'complete', (_, transaction) => transaction);
+  for (const key of ['readAsText', 'readAsDataURL', 'readAsArrayBuffer']) answered(FileReader.prototype, key, 'loadend', (reader) => reader);
   for (const key of ['back', 'forward', 'go']) answered(History.prototype, key, 'popstate', () => window);
+
+  // The ways, besides animation frames, in which a script runs when the page is drawn.
+  for (const [owner, key] of /** @type {const} */ ([[IntersectionObserver, 'observe'], [ResizeObserver, 'observe'], [Document, 'startViewTransition']])) {
+    wrap(owner.prototype, key, (run, self, args) => { tell('draws'); return apply(run, self, args); });
+  }
 
   const observer = new MutationObserver(() => {
     tell('mutation', depth < TIMER_DEPTH || (depth < Infinity && performance.now() - armedAt < ANIMATION_MS));

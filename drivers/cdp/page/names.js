@@ -122,10 +122,25 @@ function nameOf(el, role) {
     || tidy(el.getAttribute('title') || el.getAttribute('placeholder') || el.getAttribute('aria-placeholder'));
 }
 
-/** What a nameless control's markup suggests that it is for. @param {El} el */
+/** How many elements have a class, for one walk. @type {Map<string, number>} */
+const classCounts = new Map();
+/** @param {string} word */
+function commonness(word) {
+  if (!classCounts.has(word)) classCounts.set(word, document.getElementsByClassName(word).length);
+  return Number(classCounts.get(word));
+}
+
+/** @param {string} colour as computed */
+const hexOf = (colour) => colour.match(/^rgb\((\d+), (\d+), (\d+)\)$/)?.slice(1).reduce((hex, part) => hex + Number(part).toString(16).padStart(2, '0'), '#');
+
+/** What a nameless control's markup suggests that it is for: its id, its rarest classes, its picture, its colour. @param {El} el */
 function clueTo(el) {
   const icon = /** @type {El} */ (el.querySelector('img, svg, i, [class*=icon]') ?? el);
   const file = (icon.getAttribute('src') ?? icon.querySelector('use')?.getAttribute('href') ?? '').match(/^(?!data:).*?([\w-]+)(\.\w+)?(\?.*)?$/)?.[1];
-  const words = [icon.getAttribute('data-icon'), el.getAttribute('name'), el.id, file, icon.getAttribute('class'), el.getAttribute('href')];
-  return tidy(words.find(Boolean)).slice(0, 40);
+  const classes = [...new Set([...el.classList, ...icon.classList])].filter((word) => !/[:[]|^(css|sc|jss)-|hover|focus/.test(word));
+  const telling = classes.filter((word) => !classes.some((other) => other.startsWith(`${word}-`))).sort((a, b) => commonness(a) - commonness(b));
+  const shape = el instanceof SVGGeometryElement, style = getComputedStyle(el);
+  const colour = shape ? hexOf(style.fill) : !el.firstElementChild && !('form' in el) && hexOf(style.backgroundColor);
+  const words = [icon.getAttribute('data-icon'), el.getAttribute('name') || el.id, file, ...telling.slice(0, 2), shape && el.localName, colour];
+  return tidy([...new Set(words)].filter(Boolean).map((word) => String(word).slice(-30)).join(' '));
 }

@@ -3,7 +3,7 @@
 
 // The same list, in the same order, as surface.State.
 const [CONTROL, EDITABLE, CHECKABLE, NATIVE_LIST, PASSWORD, DISABLED, READ_ONLY, REQUIRED, INVALID, CHECKED, MIXED, SELECTED, PRESSED,
-  EXPANDED, COLLAPSED, FOCUSED, SCROLLABLE, OFFSCREEN, BACKGROUND, INLINE, MATCHED] = Array.from({ length: 21 }, (_, bit) => 1 << bit);
+  EXPANDED, COLLAPSED, FOCUSED, SCROLLABLE, OFFSCREEN, BACKGROUND, INLINE, MATCHED, CLUE] = Array.from({ length: 22 }, (_, bit) => 1 << bit);
 const MAX_ROWS = 500_000;
 
 /** @typedef {{ left: number, top: number, right: number, bottom: number, by?: El }} Clip */
@@ -21,6 +21,8 @@ function idOf(node) {
 
 /** The rows of the last walk. @type {Row[]} */
 let rows = [];
+/** Whether that walk met a shadow root whose mutations the hooks cannot see. */
+let unwatched = false;
 /** @param {Node} node */
 const rowOf = (node) => rows.find((row) => row.node === node);
 /** @param {number} id */
@@ -56,7 +58,7 @@ function stateOf(el, role) {
   if (checked === 'true') state |= CHECKED; else if (checked === 'mixed') state |= MIXED;
   if (el.ariaSelected === 'true') state |= SELECTED;
   if (el.ariaPressed === 'true') state |= PRESSED;
-  if (expanded === 'true') state |= EXPANDED; else if (expanded === 'false') state |= COLLAPSED;
+  if (expanded === 'true') state |= EXPANDED; else if (expanded === 'false' || (el.ariaHasPopup ?? 'false') !== 'false') state |= COLLAPSED;
   return state;
 }
 
@@ -65,6 +67,7 @@ function hintOf(el, role) {
   if (role === 'link') return typeof el.href === 'string' ? el.href.slice(0, 2000) : '';
   if (role === 'heading') return el.ariaLevel ?? el.localName.match(/^h(\d)$/)?.[1] ?? '2';
   if (el.localName === 'select') return [...el.options].map((option) => tidy(option.label)).join('\n');
+  if (el.localName === 'textarea') return 'multiline';
   return el.localName === 'input' ? (el.type === 'file' ? 'file' : SET_NOT_TYPED.get(el.type) ?? '') : '';
 }
 
@@ -79,7 +82,9 @@ function walk(css) {
   /** The run of text being gathered. @type {Row | undefined} */
   let run, inline = false;
   rows = [];
+  unwatched = false;
   labelIndex.clear();
+  classCounts.clear();
 
   function endRun() {
     if (run && (run.name = tidy(run.name))) { rows.push(run); inline = true; }
@@ -105,7 +110,8 @@ function walk(css) {
       if (el.inert || el.ariaHidden === 'true') inherited |= BACKGROUND;
     }
     if (clip.by && (style.position === 'fixed' || (style.position === 'absolute' && !clip.by.contains(el.offsetParent)))) clip = viewport;
-    const page = el === document.body || el === document.documentElement, clips = !page && block && style.overflow !== 'visible';
+    const page = el === document.body || el === document.documentElement, 
+      clips = !page && display !== 'inline' && display !== 'contents' && tag !== 'input' && style.overflow !== 'visible';
     const scrolls = clips && /auto|scroll/.test(style.overflow) && (el.scrollHeight > el.clientHeight + 1 || el.scrollWidth > el.clientWidth + 1);
 
     // A styled checkbox or upload button is often a label whose input is not rendered.
@@ -115,7 +121,8 @@ function walk(css) {
     const role = visible ? roleOf(subject, subject.localName) : '', control = CONTROL_ROLES.has(role);
     const handy = pointer && !pointed, matched = !!css && subject.matches(css);
     const clickable = visible && !control && !page && !labelled
-      && (handy || hearsClicks.has(el) || (attributed && (el.hasAttribute('onclick') || el.getAttribute('draggable') === 'true')));
+      && (handy || hearsClicks.has(el) || (attributed && (el.hasAttribute('onclick') || el.getAttribute('draggable') === 'true'
+        || (!scrolls && !role && el.hasAttribute('tabindex') && el.tabIndex >= 0))));
     const named = attributed && visible && (el.hasAttribute('aria-label') || el.hasAttribute('aria-labelledby'));
     /** @type {Row | undefined} */
     let row;
@@ -138,6 +145,7 @@ function walk(css) {
             right: Math.min(clip.right, box.right), bottom: Math.min(clip.bottom, box.bottom) };
         }
       }
+      if (el.shadowRoot && !closedRoots.has(el)) unwatched = true;
       const folded = tag === 'details' && !el.open;
       for (const child of childrenOf(el)) {
         if (folded && child.localName !== 'summary') continue;
@@ -160,15 +168,22 @@ function walk(css) {
   function finish(row, first, clickable, handy) {
     if (row.name || row.value) dropEchoes(first, `${row.name} ${row.value}`);
     // A listener above other controls is a framework's delegate, not a control itself.
-    if (clickable && (handy || !rows.some((inner, i) => i >= first && inner.state & CONTROL))) row.state |= CONTROL;
-    const only = rows.length === first + 1 ? rows[first] : undefined;
+    const content = clickable ? rows.slice(first) : [], top = content.filter((inner) => inner.depth === row.depth + 1);
+    const items = top.filter((inner) => inner.role === 'listitem' || inner.role === 'row');
+    if (content.some((inner) => inner.state & CONTROL)) {
+      if (handy && top.length > 1) row.state |= CONTROL;
+    } else if (items.length > 1) for (const item of items) item.state |= CONTROL; // and one on a list is there for its items
+    else if (clickable) row.state |= CONTROL;
+    let only = rows.length === first + 1 ? rows[first] : undefined;
+    const unreadable = only?.role === 'text' && row.state & CONTROL && getComputedStyle(only.node.parentElement ?? row.node).fontSize === '0px';
+    if (unreadable || (only?.role === 'clickable' && row.state & CONTROL && only.name === row.name)) only = void rows.pop();
     if (only && !row.name && !(row.state & SCROLLABLE) && (only.role === 'text' || (only.role === 'image' && row.state & CONTROL))
       && !(only.state & (CONTROL | MATCHED)) && (row.state & (CONTROL | MATCHED) || !KEPT_ONLY_IF_NAMED.has(row.role))) {
       row.name = only.name;
       row.text = rows.pop();
     }
     const empty = !row.name && !row.value && rows.length === first;
-    if (row.state & CONTROL && empty && !(row.state & EDITABLE && row.hint) && row.role !== 'link') row.hint ||= clueTo(row.node);
+    if (row.state & CONTROL && !row.name && rows.length === first && !row.hint) { row.hint = clueTo(row.node); row.state |= CLUE; }
     const kept = row.state & (CONTROL | SCROLLABLE | MATCHED)
       || (row.role && !KEPT_ONLY_IF_NAMED.has(row.role) ? !empty || KEPT_WHEN_EMPTY.has(row.role) : row.name);
     row.role ||= row.state & CONTROL ? 'clickable' : 'group';
@@ -216,6 +231,7 @@ function encodeRows() {
     if (clip.by && !(clip.by.offsetWidth && clip.by.offsetHeight)) continue; // inside a collapsed panel
     const { x, y, width, height } = row.role === 'text' ? rangeOf(row).getBoundingClientRect()
       : row.role === 'iframe' ? contentBox(node) : faceOf(node).getBoundingClientRect();
+    if (row.role === 'textbox' && (width < 2 || height < 2 || x + width < -5000) && !(row.state & FOCUSED)) continue; // a widget's hidden helper
     if (row.role === 'text' ? !width && !height : row.role === 'iframe' && (width < 2 || height < 2)) continue;
     const off = x >= clip.right || y >= clip.bottom || x + width < clip.left || y + height <= clip.top;
     out += `${idOf(node)}\t${row.depth}\t${row.state | (off ? OFFSCREEN : 0)}\t${Math.round(x)}\t${Math.round(y)}\t${Math.round(width)}\t${

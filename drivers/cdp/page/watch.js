@@ -18,6 +18,7 @@ const activity = {
   busy: false, // the hooks know of unfinished work
   stirs: 0, // counts mutations and scrolling caused by the input
   changes: 0, // counts all mutations and scrolling
+  draws: document.readyState !== 'loading', // some script runs when the page is drawn; assumed if the hooks came late
   stirred: false, armed: true, armedAt: -Infinity, restedAt: 0,
   /** @type {Set<() => void>} */
   waiters: new Set(),
@@ -31,6 +32,8 @@ function noteChange(caused) {
 }
 const noteScroll = () => noteChange(performance.now() - activity.armedAt < LONGEST_ANIMATION_MS);
 
+const noteLoad = () => noteChange(false); // of an image or a style sheet
+
 /** @param {string} token */
 function meetHooks(token) {
   /** @param {any} event */
@@ -42,6 +45,7 @@ function meetHooks(token) {
     root.addEventListener(token, marked, true);
   });
   probe.addEventListener('mutation', (/** @type {any} */ event) => noteChange(event.detail));
+  probe.addEventListener('draws', () => { activity.draws = true; });
   probe.addEventListener('request', () => { activity.stirred = true; });
   probe.addEventListener('busy', (/** @type {any} */ event) => {
     activity.busy = event.detail;
@@ -53,6 +57,7 @@ function meetHooks(token) {
 function observe() {
   probe.dispatchEvent(new CustomEvent('observe'));
   window.addEventListener('scroll', noteScroll, { capture: true, passive: true });
+  document.addEventListener('load', noteLoad, true);
 }
 
 /** Starts a list of pending work, unless the last input's list is still open. @param {number} timerMs */
@@ -92,11 +97,12 @@ const motions = () => document.getAnimations().filter(({ playState, effect }) =>
 const lengthOf = (animation) => Number(animation.effect?.getComputedTiming().endTime);
 
 const parsed = () => new Promise((resolve) => {
-  if (document.readyState === 'loading') document.addEventListener('DOMContentLoaded', resolve); else resolve(undefined);
+  if (document.readyState === 'loading') document.addEventListener('DOMContentLoaded', () => resolve(undefined)); else resolve(undefined);
 });
 
-/** Waits until the listed work has ended and a frame has passed without a change. @param {number} limit ms */
-async function rest(limit) {
+/** Waits until the listed work has ended and a turn has passed without a change.
+ * @param {number} limit ms @param {() => boolean} needsFrame whether drawing the page may set off more */
+async function rest(limit, needsFrame) {
   const end = performance.now() + limit;
   for (let left = limit; left > 0; left = end - performance.now()) {
     if (document.readyState !== 'complete') {
@@ -106,7 +112,7 @@ async function rest(limit) {
     observe();
     if (activity.busy) await whenActivity(() => !activity.busy, left);
     const before = activity.stirs;
-    await nextFrame();
+    if (activity.draws || activity.armedAt < 0 || needsFrame()) await nextFrame();
     await idleTurn();
     const brief = motions().filter((motion) => lengthOf(motion) <= LONGEST_ANIMATION_MS);
     if (brief.length) await atMost(end - performance.now(), (done) => Promise.allSettled(brief.map((motion) => motion.finished)).then(done));
