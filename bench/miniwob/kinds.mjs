@@ -1,3 +1,10 @@
-import {readdirSync} from "node:fs";
-export const impossible={};
-export const solvers=Object.fromEntries(readdirSync("/tmp/mw/x/miniwob/html/miniwob").map(f=>f.slice(0,-5)).filter(k=>!/nodelay|-easy|-medium|inbox-(del|forward$|imp|reply|star|nosc)|circle|angle|midpoint/.test(k)).map(k=>[k,async()=>{throw new Error("x")}]));
+// Which task kinds have a solver, and which cannot have one.
+import apps from "./apps.mjs";
+import forms from "./forms.mjs";
+import widgets from "./widgets.mjs";
+
+export const solvers = { ...forms, ...widgets, ...apps };
+
+/** The kinds whose answer is not in the observation, or that the verbs cannot express without coordinates. */
+export const impossible = {
+};
