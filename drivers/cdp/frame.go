@@ -52,6 +52,7 @@ type frame struct {
 	// then loading until its load event, and leaving until the new document commits.
 	requested        time.Time
 	loading, leaving bool
+	loaded           bool       // a document has loaded in it
 	owner            surface.ID // its iframe element; zero until asked
 }
 
@@ -60,6 +61,7 @@ type world struct {
 	serial  uint64 // the high half of its nodes' IDs
 	session session
 	api     string // the global name of page/calls.js
+	id      runtime.ExecutionContextID
 	unique  string
 
 	// The last look at it, kept by the goroutine that drives the tab.
@@ -67,9 +69,9 @@ type world struct {
 	nodes []surface.Node
 }
 
-func (b *Browser) newWorld(s session, unique string) *world {
+func (b *Browser) newWorld(s session, id runtime.ExecutionContextID, unique string) *world {
 	b.serial++
-	return &world{serial: b.serial, session: s, api: b.token, unique: unique}
+	return &world{serial: b.serial, session: s, api: b.token, id: id, unique: unique}
 }
 
 func (w *world) document() string { return fmt.Sprint(w.api, w.serial) }
@@ -139,7 +141,7 @@ func (t *Tab) handleFrames(s session, m *message) {
 		known(e.FrameID, func(f *frame) { f.requested, f.loading, f.leaving, t.stirred = time.Time{}, true, true, true })
 	})
 	on(m, page.FrameStoppedLoading, func(e *page.EventFrameStoppedLoading) {
-		known(e.FrameID, func(f *frame) { f.loading, f.leaving = false, false })
+		known(e.FrameID, func(f *frame) { f.loading, f.leaving, f.loaded = false, false, f.loader != "" })
 	})
 	on(m, page.NavigatedWithinDocument, func(e *page.EventNavigatedWithinDocument) {
 		known(e.FrameID, func(f *frame) { f.requested, f.leaving = time.Time{}, false })
@@ -150,7 +152,7 @@ func (t *Tab) handleFrames(s session, m *message) {
 		if e.Type != "BackForwardCacheRestore" {
 			t.dropChildren(f.id)
 			if old := f.world; old != nil && old.session == s { // the window was passed on
-				f.world = t.b.newWorld(s, old.unique)
+				f.world = t.b.newWorld(s, old.id, old.unique)
 			}
 		}
 		if f.parent == "" {
@@ -164,7 +166,7 @@ func (t *Tab) handleFrames(s session, m *message) {
 		}
 		if e.Context.Name == t.b.token && jsonv2.Unmarshal(e.Context.AuxData, &about) == nil {
 			f := t.frame(about.FrameID)
-			f.session, f.world = s, t.b.newWorld(s, e.Context.UniqueID)
+			f.session, f.world = s, t.b.newWorld(s, e.Context.ID, e.Context.UniqueID)
 		}
 	})
 	on(m, runtime.ExecutionContextDestroyed, func(e *runtime.EventExecutionContextDestroyed) {

@@ -32,6 +32,7 @@ type head struct {
 	Left, Top     float64 // how far it is scrolled
 	Ratio         float64 // device pixels in a CSS pixel
 	Cut           bool
+	Suspects      bool // some elements may have closed shadow roots
 	BadSelector   bool
 	Pending       bool
 	Stirred       bool
@@ -74,7 +75,7 @@ func (t *Tab) finish(view *surface.View, err error) (*surface.View, error) {
 // view builds the whole tree from the top frame's answer to first.
 func (t *Tab) view(ctx context.Context, first func(*world) (string, error), css string) (*surface.View, error) {
 	top := t.top()
-	w, err := t.read(ctx, top, first)
+	w, err := t.read(ctx, top, css, first)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +92,7 @@ func (t *Tab) view(ctx context.Context, first func(*world) (string, error), css 
 }
 
 // read takes a frame's rows, asking again if its document is replaced meanwhile.
-func (t *Tab) read(ctx context.Context, f *frame, call func(*world) (string, error)) (w *world, err error) {
+func (t *Tab) read(ctx context.Context, f *frame, css string, call func(*world) (string, error)) (w *world, err error) {
 	for {
 		if w, err = t.enter(ctx, f, w); err != nil {
 			return nil, err
@@ -103,6 +104,9 @@ func (t *Tab) read(ctx context.Context, f *frame, call func(*world) (string, err
 			return nil, err
 		}
 		if err := w.decode(text); err != nil {
+			return nil, err
+		}
+		if err := w.openShadows(ctx, css); err != nil && !isRefusal(err) {
 			return nil, err
 		}
 		if w.head.BadSelector || strings.HasPrefix(w.head.URL, "chrome-error:") {
@@ -170,7 +174,7 @@ func (t *Tab) join(ctx context.Context, f *frame, w *world, css string, depth in
 				return
 			}
 			var inner *world
-			inner, in.err = t.read(ctx, child, func(w *world) (string, error) { return ask[string](ctx, w, "look", w.head.Version, css) })
+			inner, in.err = t.read(ctx, child, css, func(w *world) (string, error) { return ask[string](ctx, w, "look", w.head.Version, css) })
 			if in.err == nil {
 				in.size = image.Pt(max(inner.head.Width, 1), max(inner.head.Height, 1))
 				in.nodes, in.err = t.join(ctx, child, inner, css, depth+1)

@@ -3,7 +3,11 @@ package cdp
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"time"
+
+	proto "github.com/chromedp/cdproto/cdp"
 
 	"limbic/drivers/surface"
 )
@@ -53,6 +57,14 @@ func (t *Tab) busy() bool {
 	return len(t.loads) > 0
 }
 
+// arriving reports whether a new tab has yet to show what it was opened for.
+func (t *Tab) arriving() bool {
+	if t.session.conn == nil { // all that we hear of a person's tab is its title
+		return t.dead == nil && (t.url == "" || t.title == "" || strings.HasSuffix(t.url, t.title))
+	}
+	return t.dead == nil && t.dialog == nil && !t.frame(proto.FrameID(t.id)).loaded
+}
+
 // waitWhile waits for events to end a state that the clock may end too.
 func (t *Tab) waitWhile(ctx context.Context, end time.Time, state func() bool) (waited, over bool) {
 	for ctx.Err() == nil && t.b.Alive() {
@@ -71,9 +83,11 @@ func (t *Tab) waitWhile(ctx context.Context, end time.Time, state func() bool) (
 func (t *Tab) Settle(ctx context.Context, limit time.Duration) (*surface.View, error) {
 	ctx, stop := t.whileCalm(ctx)
 	defer stop()
-	view, err := t.settle(ctx, time.Now().Add(limit))
+	end := time.Now().Add(limit)
+	view, err := t.settle(ctx, end)
 	if err == nil {
 		t.b.within(ctx, popupPatience, func() bool { return !t.opening })
+		t.b.within(ctx, time.Until(end), func() bool { return t.openingBlank || !slices.ContainsFunc(t.popups, (*Tab).arriving) })
 	}
 	t.b.mu.Lock()
 	if err == nil {

@@ -33,20 +33,21 @@ type Tab struct {
 	Permit func(url string) error
 
 	// Events change these, under b.mu.
-	session    session // zero until attached
-	url, title string
-	jar        Jar
-	frames     map[proto.FrameID]*frame
-	dead       error
-	dialog     *surface.Dialog
-	calm       context.Context // ends when a dialog opens or the tab dies, since calls then go unanswered
-	disturb    context.CancelCauseFunc
-	verdict    string // of the page's guard, on the gesture in progress
-	opening    bool   // the page has asked for a window that has not appeared yet
-	popups     []*Tab
-	downloads  []*Download
-	picker     *picker
-	drag       *dragData
+	session      session // zero until attached
+	url, title   string
+	jar          Jar
+	frames       map[proto.FrameID]*frame
+	dead         error
+	dialog       *surface.Dialog
+	calm         context.Context // ends when a dialog opens or the tab dies, since calls then go unanswered
+	disturb      context.CancelCauseFunc
+	verdict      string // of the page's guard, on the gesture in progress
+	opening      bool   // the page has asked for a window that has not appeared yet
+	openingBlank bool   // and will fill it itself
+	popups       []*Tab
+	downloads    []*Download
+	picker       *picker
+	drag         *dragData
 	activity
 
 	// Only the goroutine that drives the tab uses these.
@@ -206,7 +207,9 @@ func (t *Tab) handle(s session, m *message) {
 			t.calm, t.disturb = context.WithCancelCause(context.Background())
 		}
 	})
-	on(m, page.WindowOpen, func(*page.EventWindowOpen) { t.opening = len(t.popups) == 0 })
+	on(m, page.WindowOpen, func(e *page.EventWindowOpen) {
+		t.opening, t.openingBlank = len(t.popups) == 0, e.URL == "" || e.URL == "about:blank"
+	})
 	on(m, runtime.BindingCalled, func(e *runtime.EventBindingCalled) {
 		if e.Name == verdictBinding {
 			t.verdict = e.Payload

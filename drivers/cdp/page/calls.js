@@ -28,7 +28,8 @@ function look(have, css, more, glance) {
     shown = { version: shown.version + (text === shown.text && shown.version ? 0 : 1), text, changes: activity.changes, top: scrollY, traces: css ? '' : traces() };
   }
   const head = { version: shown.version, url: location.href, title: tidy(document.title), width: innerWidth, height: innerHeight,
-    left: visualViewport?.pageLeft ?? 0, top: visualViewport?.pageTop ?? 0, ratio: devicePixelRatio, cut: rows.length > MAX_ROWS, ...more };
+    left: visualViewport?.pageLeft ?? 0, top: visualViewport?.pageTop ?? 0, ratio: devicePixelRatio, cut: rows.length > MAX_ROWS,
+    suspects: suspects.length > 0, ...more };
   return `${JSON.stringify(head)}\n${have === shown.version ? '' : shown.text}`;
 }
 
@@ -111,6 +112,17 @@ const calls = {
       || rows.some((row) => row.state & SCROLLABLE));
     lastKind = '';
     return look(have, undefined, { pending: !rested, stirred: activity.stirred, refusal: refusal() });
+  },
+
+  suspects() {
+    for (const el of suspects) cleared.add(el);
+    return suspects.splice(0);
+  },
+
+  /** @param {ShadowRoot} root */
+  adopt(root) {
+    closedRoots.set(root.host, root);
+    adopted.add(root.host);
   },
 
   arm: () => arm(TIMER_MS),

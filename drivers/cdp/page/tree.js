@@ -23,6 +23,18 @@ function idOf(node) {
 let rows = [];
 /** Whether that walk met a shadow root whose mutations the hooks cannot see. */
 let unwatched = false;
+
+// The hooks miss a closed shadow root that the parser made, or that was there before them.
+// The limb can ask the browser about these elements, each once, until the first input.
+const MAX_SUSPECTS = 2000, SHADOW_HOSTS = setOf('div span p section article aside header footer main nav blockquote');
+/** @type {El[]} */
+let suspects = [];
+const cleared = new WeakSet(), adopted = new WeakSet();
+/** @param {El} el @param {boolean} empty it gave no rows */
+function suspect(el, empty) {
+  if (suspects.length < MAX_SUSPECTS && !cleared.has(el) && !shadowOf(el)
+    && (el.localName.includes('-') || (empty && SHADOW_HOSTS.has(el.localName) && el.offsetHeight > 8))) suspects.push(el);
+}
 /** @param {Node} node */
 const rowOf = (node) => rows.find((row) => row.node === node);
 /** @param {number} id */
@@ -83,6 +95,7 @@ function walk(css) {
   let run, inline = false;
   rows = [];
   unwatched = false;
+  suspects = [];
   labelIndex.clear();
   classCounts.clear();
 
@@ -145,7 +158,7 @@ function walk(css) {
             right: Math.min(clip.right, box.right), bottom: Math.min(clip.bottom, box.bottom) };
         }
       }
-      if (el.shadowRoot && !closedRoots.has(el)) unwatched = true;
+      if (el.shadowRoot ? !closedRoots.has(el) : adopted.has(el)) unwatched = true;
       const folded = tag === 'details' && !el.open;
       for (const child of childrenOf(el)) {
         if (folded && child.localName !== 'summary') continue;
@@ -158,6 +171,7 @@ function walk(css) {
       }
     }
     if (row || block || labelled) endRun();
+    if (activity.armedAt < 0) suspect(el, rows.length === first && !el.firstChild?.textContent?.trim());
     if (labelled && !row && labelled.checkVisibility()) dropEchoes(first, nameOf(labelled, ''));
     if (row) finish(row, first, clickable, handy);
     if (row || block) inline = !block;
