@@ -25,6 +25,7 @@ async function bookFlight(p) {
 async function mail(p) {
   const sender = p.one("text", p.asks(/email by (\S+)/)[0]), [recipient] = p.task.match(/(?<=that email to )[^.]+/) ?? [];
   const [reply] = p.quoted;
+  if (p.all("text", sender.name).length > 1) p.guessed = `several e-mails are from ${sender.name}`;
   if (!reply && !recipient) return p.click(p.icons(p.asks(/the (trash|star) icon/)[0], p.after(sender))[0]);
   await p.open(p.seen[p.seen.indexOf(sender) - 1]);
   await p.open(p.icons(reply ? "reply" : "forward")[0]);

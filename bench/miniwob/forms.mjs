@@ -77,7 +77,7 @@ export default {
     await p.submit();
   },
   async "click-scroll-list"(p) {
-    for (const value of p.asks(/^Select (.*) from the scroll list/)[0].split(", ")) await p.do("select", p.one("listbox"), { value });
+    await p.do("select", p.one("listbox"), { value: p.asks(/^Select (.*) from the scroll list/)[0] });
     await p.submit();
   },
   "enter-date"(p) {
@@ -164,7 +164,16 @@ export default {
     await p.submit();
   },
   async "ascending-numbers"(p) {
-    for (const number of p.all("clickable", /^\d+$/).sort((a, b) => a.name - b.name)) await p.click(number);
+    // The first click puts a blank square in the place of each other number.
+    const [first, ...rest] = p.all("clickable").sort((a, b) => a.name - b.name), places = p.all("clickable").filter((each) => each !== first);
+    await p.open(first);
+    for (const number of rest) await p.click(p.all("clickable")[places.indexOf(number)]);
+  },
+  // The points have no labels: this leans on their ids, which are shown as the clue to a nameless control.
+  "grid-coordinate": (p) => p.click(p.all("clickable").find((point) => point.is(p.asks(/\((.*)\)/)[0]))),
+  "identify-shape"(p) {
+    const figure = p.one("clickable"), shape = Object.entries({ rect: "Rectangle", circle: "Circle", polygon: "Triangle" }).find(([tag]) => figure.is(tag));
+    return p.submit(shape?.[1] ?? (/\d/.test(figure.name) ? "Number" : "Letter"));
   },
   async "find-greatest"(p) {
     const cards = () => p.all("clickable"), numbers = [];

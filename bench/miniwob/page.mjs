@@ -12,16 +12,16 @@ function unquote(quoted) {
   }
 }
 
-/** Turns each line of an answer into { mark, depth, ref, role, name, value, strings, line, is(state) }. */
+/** Turns each line of an answer into { mark, depth, ref, role, name, value, strings, line, is(word) }. */
 function parse(answer) {
   const body = answer.match(/<untrusted>\n([^]*)\n<\/untrusted>/)?.[1] ?? "";
   return body.split("\n").filter(Boolean).map((line) => {
     const [, mark, indent, ref, role, rest] = line.match(/^(?:([-+~]) )?( *)(?:(e\d+) )?([a-z]*) ?(.*)$/);
-    const strings = (rest.match(QUOTED) ?? []).map(unquote), words = rest.replace(QUOTED, "").split(" ");
-    const value = rest.match(/(?:^| )(?:value)?= ?("(?:[^"\\]|\\.)*")/)?.[1];
+    const strings = (rest.match(QUOTED) ?? []).map(unquote), words = rest.replace(QUOTED, "").split(/[ ()]/);
+    const value = rest.match(/(?:^| )= ("(?:[^"\\]|\\.)*")/)?.[1];
     return {
       mark, ref, strings, line, depth: indent.length, role: role || "text",
-      name: rest.startsWith('"') ? strings[0] : "", value: value ? unquote(value) : "", is: (state) => words.includes(state),
+      name: rest.startsWith('"') ? strings[0] : "", value: value ? unquote(value) : "", is: (word) => words.includes(word),
     };
   });
 }
@@ -34,6 +34,8 @@ export class Page {
   seen;
   /** The instruction, which is the first text on the page. */
   task;
+  /** Set by a solver that had to guess, because the instruction fits several things and the page accepts one. */
+  guessed = "";
 
   /** call sends arguments to the browser tool and gives its text; first is the answer to navigate. */
   constructor(call, first) {

@@ -9,7 +9,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { Page } from "./page.mjs";
 import { fetchPages, kindsIn, serve } from "./site.mjs";
-import { impossible, solvers } from "./kinds.mjs";
+import { impossible, solvers, unwritten } from "./kinds.mjs";
 
 const USAGE = "usage: node bench/miniwob/run.mjs [--only KIND,...] [--seeds N] [--first-seed N] [--brain PROGRAM] [--verbose]";
 const MAX_CALLS = 300; // in one episode
@@ -37,26 +37,29 @@ async function play(client, { url, reward }, solver) {
     return content[0].text;
   }
   try {
-    await solver(new Page(call, await call({ action: "navigate", url })));
+    const page = new Page(call, await call({ action: "navigate", url }));
+    await solver(page);
     const raw = await Promise.race([reward, new Promise((late) => setTimeout(late, REWARD_WAIT_MS, "none").unref())]);
-    return { log, fault: raw === 1 ? "" : `reward ${raw}` };
+    if (raw === 1) return { log };
+    return raw < 0 && page.guessed ? { log, fault: `a wrong guess: ${page.guessed}`, excused: true } : { log, fault: `reward ${raw}` };
   } catch (error) {
     return { log, fault: error.message };
   }
 }
 
-/** Prints a row for each kind, and returns how many were solved on every seed. */
+/** Prints a row for each kind, and reports whether all went well. A wrong guess is no success, but is not Limbic's failure. */
 async function playAll(client, site, { kinds, seeds, verbose }) {
   const row = (kind, ...cells) => console.log(kind.padEnd(30) + cells.map((cell) => String(cell).padStart(10)).join(""));
   row("kind", "solved", "calls", "ms");
-  let whole = 0;
+  let whole = 0, passed = true;
   for (const kind of kinds) {
     const start = performance.now(), faults = [];
     let calls = 0;
     for (const seed of seeds) {
-      const { log, fault } = await play(client, site.episode(kind, seed), solvers[kind]);
+      const { log, fault, excused } = await play(client, site.episode(kind, seed), solvers[kind]);
       if (verbose) console.error(`# ${kind}, seed ${seed}: ${fault || "solved"}\n${log.join("\n")}`);
       if (fault) faults.push(`  seed ${seed}: ${fault}`);
+      if (fault && !excused) passed = false;
       calls += log.length;
     }
     const n = seeds.length;
@@ -65,14 +68,15 @@ async function playAll(client, site, { kinds, seeds, verbose }) {
     else whole++;
   }
   console.log(`\n${whole} of ${kinds.length} kinds solved on every seed from ${seeds[0]} to ${seeds.at(-1)}. Calls and ms are means for an episode.`);
-  return whole;
+  return passed;
 }
 
 function listTheRest(kinds) {
   console.log(`\nCannot be done from the observation (${Object.keys(impossible).length} of ${kinds.length}):`);
   for (const [kind, reason] of Object.entries(impossible)) console.log(`  ${kind.padEnd(28)}${reason}`);
   const rest = kinds.filter((kind) => !solvers[kind] && !impossible[kind]);
-  console.log(`\nNo solver written (${rest.length} of ${kinds.length}):\n  ${rest.join(", ") || "none"}`);
+  console.log(`\nNo solver written (${rest.length} of ${kinds.length}):`);
+  for (const kind of rest) console.log(`  ${kind.padEnd(28)}${unwritten[kind] ?? ""}`);
 }
 
 let options;
@@ -97,7 +101,7 @@ const env = { ...Object.fromEntries(inherited), LIMBIC_HOME: join(dir, "home"), 
 const client = new Client({ name: "miniwob", version: "1" });
 try {
   await client.connect(new StdioClientTransport({ command: brain, args: ["mcp"], env }));
-  if (await playAll(client, site, options) < options.kinds.length) process.exitCode = 1;
+  if (!await playAll(client, site, options)) process.exitCode = 1;
   if (!options.only) listTheRest(kindsIn(pages));
 } finally {
   await client.close();

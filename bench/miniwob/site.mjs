@@ -37,7 +37,8 @@ export async function serve(root) {
     }
     const file = await readFile(join(root, pathname)).catch(() => null);
     if (!file) return response.writeHead(404).end();
-    response.writeHead(200, { "content-type": TYPES[extname(pathname)] ?? "application/octet-stream", "cache-control": "max-age=3600" });
+    // Uncached, each episode is a first visit: an image that loads late can move a target.
+    response.writeHead(200, { "content-type": TYPES[extname(pathname)] ?? "application/octet-stream", "cache-control": "no-store" });
     response.end(episode ? `${file}<script data-episode="${id}" data-seed="${episode.seed}">${script}</script>` : file);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");

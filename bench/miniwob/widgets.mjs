@@ -1,4 +1,5 @@
 // Solvers for widgets: tabs, menus, trees, dialogs, pickers, sliders, sortable lists, an editor and a terminal.
+import { nearestHue } from "./colours.mjs";
 
 const MONTHS = "January February March April May June July August September October November December".split(" ");
 
@@ -77,7 +78,8 @@ export default {
   "click-tab": (p) => p.click(p.one("tab", p.asks(/(Tab #\d+)/)[0])),
   "click-tab-2": findLink,
   "click-tab-2-easy": findLink,
-  "click-tab-2-medium": findLink,
+  // Here the episode ends on the second tab, which is empty.
+  "click-tab-2-medium": (p) => p.click(p.all("clickable", p.quoted[0])[0] ?? p.all("tab")[1]),
   "click-tab-2-hard": findLink,
   "click-pie": pieMenu,
   "click-pie-nodelay": pieMenu,
@@ -159,7 +161,7 @@ export default {
       await press("shift+ArrowRight", word.length);
     }
     if (what === "style") await p.click(p.icons({ italics: "italic", underlined: "underline" }[how] ?? how, p.all("button"))[0]);
-    else throw new Error("colour");
+    else await p.click(nearestHue(await p.open(p.one("clickable")), how));
     await p.submit();
   },
 };
