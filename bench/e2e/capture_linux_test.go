@@ -35,11 +35,16 @@ func startCapture(t *testing.T, n network) *capture {
 	c := &capture{file: filepath.Join(t.TempDir(), "relay.pcap")}
 	file, err := os.Create(c.file)
 	must(t, err)
-	cmd := n.command("tcpdump", "-i", "any", "-n", "-U", "-B", "65536", "-Z", "root", "-w", "-")
+	cmd := n.command("tcpdump", "-i", "any", "-n", "-U", "-B", "65536", "-w", "-")
 	cmd.Stdout, cmd.Stderr = file, &c.log
 	c.process = drivertest.Start(t, cmd)
 	must(t, file.Close())
-	drivertest.Until(t, "tcpdump to speak", func() bool { return strings.Contains(c.log.String(), "listening on") })
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("tcpdump said: %s", c.log.String())
+		}
+	})
+	drivertest.Until(t, "tcpdump to listen", func() bool { return strings.Contains(c.log.String(), "listening on") })
 	return c
 }
 

@@ -93,7 +93,7 @@ func TestRelayCannotSubstituteItsKey(t *testing.T) {
 			drivertest.Until(t, "the limb to refuse the key", func() bool { return strings.Contains(limb.Log.String(), "the wrong key answered") })
 			m.refusedByBrain(t, s.ticket.Secret) // spent, so worthless even if it leaks
 			s.brain.awaitRoute("")
-			s.brain.fails(wire.Offline, pingURI)
+			contains(t, s.brain.fails(wire.Offline, pingURI).Message, limbName)
 			if !bytes.Equal(ledger(), before) {
 				t.Error("the limb ran a command")
 			}

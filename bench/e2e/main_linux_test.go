@@ -40,14 +40,15 @@ func buildAndIsolate() (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	build := loud(exec.Command("go", "build", "-buildvcs=false", "-o", dir, "limbic/brain", "limbic/limb", "limbic/relay"))
+	build := loud(exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir, "limbic/brain", "limbic/limb", "limbic/relay"))
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if err := build.Run(); err != nil {
 		return fmt.Errorf("go build: %w", err)
 	}
 	unshare := []string{"--net", "--pid", "--mount-proc", "--kill-child"}
 	if os.Geteuid() != 0 {
-		unshare = append(unshare, "--map-root-user")
+		// Not as a mapped root, whose groups tcpdump and xterm would try to change.
+		unshare = append(unshare, "--map-current-user", "--keep-caps")
 	}
 	if err := loud(exec.Command("unshare", append(unshare, "true")...)).Run(); err != nil {
 		return fmt.Errorf("cannot make namespaces (%w); run the tests as root, or allow user namespaces "+
