@@ -32,6 +32,9 @@ func sameValue(want, got string, rich bool) bool {
 	if !strings.HasPrefix(want, "+") {
 		got = countryCode.ReplaceAllString(got, "")
 	}
+	if strings.HasPrefix(want, "-") != strings.HasPrefix(got, "-") {
+		return false
+	}
 	rest := []rune(without(want, separator))
 	for _, r := range got {
 		if len(rest) > 0 && r == rest[0] {
