@@ -190,7 +190,12 @@ func (t *Tab) placeOf(target surface.Target) (point, bool) {
 	for _, node := range t.last.Nodes {
 		if node.ID == target.Node {
 			middle := node.Box.Min.Add(node.Box.Max).Div(2)
-			place, visible = point{float64(middle.X), float64(middle.Y)}, middle.In(image.Rectangle{Max: t.last.Size}) && !node.State.Has(surface.Offscreen)
+			// A little past the middle, which is what makes a sortable list give way.
+			past := func(from float64, to, size int) float64 {
+				return float64(to) + max(-1, min(1, (float64(to)-from)/8))*min(4, float64(size)/4)
+			}
+			place = point{past(t.aim.X, middle.X, node.Box.Dx()), past(t.aim.Y, middle.Y, node.Box.Dy())}
+			visible = middle.In(image.Rectangle{Max: t.last.Size}) && !node.State.Has(surface.Offscreen)
 		}
 		unmoved = unmoved || node.ID == t.aim.chain[0].node && image.Pt(int(t.aim.X), int(t.aim.Y)).In(node.Box)
 	}

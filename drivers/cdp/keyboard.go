@@ -92,7 +92,7 @@ type written struct {
 func (t *Tab) wrote(want string) {
 	field := t.aim.chain[0]
 	t.Forget(field.node)
-	t.written = append(t.written, written{surface.Written{Node: field.node, Want: want, Rich: t.aim.Rich, Secret: t.aim.Secret}, field.world})
+	t.written = append(t.written, written{surface.Written{Node: field.node, Want: want, Rich: t.aim.Rich, Helper: t.aim.Helper, Secret: t.aim.Secret}, field.world})
 }
 
 // typeText inserts a text whole, but for its last character, which is a real key press

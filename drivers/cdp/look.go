@@ -1,6 +1,7 @@
 package cdp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -34,9 +35,19 @@ type head struct {
 	Cut           bool
 	Suspects      bool // some elements may have closed shadow roots
 	BadSelector   bool
-	Pending       bool
-	Stirred       bool
-	Refusal       string
+	settled
+}
+
+// settled is what a frame found while it came to rest.
+type settled struct {
+	Pending, Stirred, Slipped bool
+	Refusal                   string
+}
+
+// addTo adds it to a view, which may be made of several frames or attempts.
+func (s settled) addTo(view *surface.View) {
+	view.Pending, view.Stirred, view.Slipped = view.Pending || s.Pending, view.Stirred || s.Stirred, view.Slipped || s.Slipped
+	view.Refusal = cmp.Or(view.Refusal, s.Refusal)
 }
 
 // Look implements surface.Surface.
@@ -83,7 +94,8 @@ func (t *Tab) view(ctx context.Context, first func(*world) (string, error), css 
 		return nil, wire.Errorf(wire.BadRequest, "%.80q is not a CSS selector", css).Then("correct it, or use name")
 	}
 	view := &surface.View{Document: w.document(), URL: w.head.URL, Title: w.head.Title, HasTree: true,
-		Size: image.Pt(w.head.Width, w.head.Height), Pending: w.head.Pending, Stirred: w.head.Stirred, Refusal: w.head.Refusal}
+		Size: image.Pt(w.head.Width, w.head.Height)}
+	w.head.addTo(view)
 	if strings.HasPrefix(view.URL, "chrome-error:") {
 		view.URL, _ = t.Info()
 	}

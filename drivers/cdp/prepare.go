@@ -29,6 +29,7 @@ type outcome struct {
 	Lead    string `json:"lead"` // what the field will hold before and after the text
 	Trail   string `json:"trail"`
 	Rich    bool   `json:"rich"`
+	Helper  bool   `json:"helper"`
 	OneLine bool   `json:"oneLine"`
 	Direct  bool   `json:"direct"` // its value is set, not typed
 	Keys    bool   `json:"keys"`   // it listens to each key

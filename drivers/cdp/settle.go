@@ -112,33 +112,32 @@ func (t *Tab) settle(ctx context.Context, end time.Time) (*surface.View, error) 
 	defer overdue.Stop()
 	left := func() int64 { return max(time.Until(end).Milliseconds(), 0) }
 
-	var inner head
+	var found []settled // by earlier rounds, and by the frame that got the input
 	for {
 		if chain := t.aim.chain; len(chain) > 1 { // the input went to a frame inside the page
 			w := chain[0].world
 			if text, err := ask[string](ctx, w, "settle", left(), w.head.Version); err == nil && w.decode(text) == nil {
-				inner = head{Pending: w.head.Pending, Stirred: inner.Stirred || w.head.Stirred, Refusal: w.head.Refusal}
+				found = append(found, w.head.settled)
 			}
 		}
 		view, err := t.view(ctx, func(w *world) (string, error) { return ask[string](ctx, w, "settle", left(), w.head.Version) }, "")
 		if errors.Is(err, errStillLeaving) {
 			last := *t.last
-			last.Pending, last.Stirred, last.Refusal = true, true, ""
+			last.Pending, last.Stirred, last.Slipped, last.Refusal = true, true, false, ""
 			return &last, nil
 		} else if err != nil {
 			return nil, err
 		}
-		inner.Stirred = inner.Stirred || view.Stirred
 		waited, over := t.waitWhile(ctx, end, t.busy)
 		if cause := context.Cause(ctx); cause != nil && !errors.Is(cause, errStillLeaving) {
 			return nil, cause
 		}
 		if over && (waited || !t.current(view)) && left() > 0 {
+			found = append(found, settled{Stirred: view.Stirred, Slipped: view.Slipped, Refusal: view.Refusal})
 			continue
 		}
-		view.Pending, view.Stirred = view.Pending || inner.Pending || waited, inner.Stirred
-		if view.Refusal == "" {
-			view.Refusal = inner.Refusal
+		for _, part := range append(found, settled{Pending: waited}) {
+			part.addTo(view)
 		}
 		return view, nil
 	}

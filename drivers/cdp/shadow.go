@@ -25,12 +25,12 @@ func (w *world) openShadows(ctx context.Context, css string) error {
 			send(w.session, runtime.CallFunctionOn, runtime.CallFunctionOnParams{ObjectID: resolved.Object.ObjectID, FunctionDeclaration: "function () { " + w.api + ".adopt(this) }"})
 		}
 		send(w.session, runtime.ReleaseObjectGroup, runtime.ReleaseObjectGroupParams{ObjectGroup: w.api})
-		settled := w.head
+		found := w.head.settled
 		text, err := ask[string](ctx, w, "look", w.head.Version, css)
 		if err == nil {
 			err = w.decode(text)
 		}
-		if w.head.Pending, w.head.Stirred, w.head.Refusal = settled.Pending, settled.Stirred, settled.Refusal; err != nil {
+		if w.head.settled = found; err != nil {
 			return err
 		}
 	}

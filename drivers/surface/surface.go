@@ -74,6 +74,7 @@ type Written struct {
 	Node        ID
 	Want, Holds string
 	Rich        bool // an editor, which lays out white space in its own way
+	Helper      bool // an invisible field, which may only pass keys on to something that is drawn elsewhere
 	Secret      bool
 	Gone        bool // its document went away before it could be read
 }

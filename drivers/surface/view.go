@@ -19,6 +19,7 @@ type View struct {
 	Changed image.Rectangle // bounds of the pixels that changed, where there is no tree
 	Stirred bool            // something happened that Nodes may not show: a request, a scroll, a redraw
 	Pending bool            // the screen had not come to rest
+	Slipped bool            // a click's target moved away between the press and the release
 	Refusal string          // why a form would not be sent, if one would not
 }
 
@@ -66,7 +67,9 @@ const (
 	Background // behind a modal dialog, or hidden from assistive technology
 	Inline     // it continues the line of the node before it
 	Matched
-	Clue // Hint is a guess, from its markup, at what a nameless control is for
+	Clue     // Hint is a guess, from its markup, at what a nameless control is for
+	Multiple // a list in which several may be chosen
+	Paired   // text that shares a wrapper with the field before it, and with nothing else
 )
 
 // Has reports whether s holds any of the states.

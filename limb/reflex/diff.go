@@ -37,7 +37,7 @@ func (s *Screen) diff(withFocus bool, limit int) string {
 			}
 		}
 	}
-	marks := map[int]string{}
+	marks, moved := map[int]string{}, now.movedSince(old)
 	var changed []int
 	for i, node := range now.Nodes {
 		was, mark := old.index(node.ID), "+"
@@ -46,7 +46,7 @@ func (s *Screen) diff(withFocus bool, limit int) string {
 			continue
 		case was >= 0 && s.retired[node.ID] == 0:
 			before := old.Nodes[was]
-			if !looksSame(node, before) || withFocus && node.State.Has(surface.Focused) && !before.State.Has(surface.Focused) {
+			if !looksSame(node, before) || moved[i] || withFocus && node.State.Has(surface.Focused) && !before.State.Has(surface.Focused) {
 				mark = "~"
 			} else if !scrolled || node.State.Has(surface.Offscreen) || !before.State.Has(surface.Offscreen) {
 				continue
@@ -71,6 +71,11 @@ func (s *Screen) diff(withFocus bool, limit int) string {
 		text := marks[i] + " " + s.line(now, i, how)
 		if node.State.Has(surface.Checkable) && marks[i] == "~" && !node.State.Has(surface.Checked|surface.Mixed) {
 			text += " unchecked"
+		}
+		if moved[i] && i > 0 && !moved[i-1] && now.Nodes[i-1].Name != "" {
+			text += " moved after " + quote(now.Nodes[i-1].Name, maxQuoted)
+		} else if moved[i] {
+			text += " moved"
 		}
 		if spent += tokens(text) + 1; limit > 0 && spent > limit {
 			break
@@ -99,4 +104,40 @@ func (s *Screen) diff(withFocus bool, limit int) string {
 		lines = append(lines, fmt.Sprintf("- … %d more", len(gone)-maxRemoved))
 	}
 	return strings.Join(lines, "\n")
+}
+
+// movedSince finds the fewest nodes whose moving explains the new order: all that are
+// not in the longest run that has kept its old one.
+func (t *tree) movedSince(old *tree) map[int]bool {
+	var kept, tails []int // tails[n] ends the best run of n+1 nodes
+	previous := make([]int, len(t.Nodes))
+	was := func(i int) int { return old.index(t.Nodes[i].ID) }
+	for i := range t.Nodes {
+		if was(i) < 0 {
+			continue
+		}
+		kept = append(kept, i)
+		n := len(tails)
+		if n > 0 && was(tails[n-1]) > was(i) {
+			n, _ = slices.BinarySearchFunc(tails, was(i), func(tail, target int) int { return was(tail) - target })
+		}
+		if previous[i] = -1; n > 0 {
+			previous[i] = tails[n-1]
+		}
+		if n == len(tails) {
+			tails = append(tails, i)
+		}
+		tails[n] = i
+	}
+	if len(tails) == len(kept) {
+		return nil
+	}
+	moved := make(map[int]bool, len(kept))
+	for _, i := range kept {
+		moved[i] = true
+	}
+	for i := tails[len(tails)-1]; i >= 0; i = previous[i] {
+		delete(moved, i)
+	}
+	return moved
 }

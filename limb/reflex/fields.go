@@ -78,6 +78,8 @@ func (st *Step) confirm(err error) error {
 		case field.Gone:
 			st.Note("%s could not be read back, because the page has moved on", subject)
 		case field.Holds == field.Want || !field.Secret && sameValue(field.Want, field.Holds, field.Rich):
+		case field.Helper && (field.Holds == "" || !strings.HasPrefix(field.Want, field.Holds)):
+			st.Note("%s passes keys on and keeps no value, so it could not be read back", subject)
 		case field.Secret:
 			return wire.Errorf(wire.Mismatch, "%s did not keep the value whole", subject).Then("check the field's length limit")
 		default:

@@ -70,13 +70,21 @@ func key(st *Step) error {
 }
 
 func drag(st *Step) error {
-	return st.settled(st.await(st.Args.To, nil, func(to found) (wire.Delivered, error) {
+	err := st.settled(st.await(st.Args.To, nil, func(to found) (wire.Delivered, error) {
 		if to.Point != nil && !to.Point.In(image.Rectangle{Max: to.Size}) {
 			return wire.No, wire.Errorf(wire.BadRequest, "to is outside the screen, which is %dx%d", to.Size.X, to.Size.Y).Then("give a point on it")
 		}
 		err := st.act(st.Args.Locator, surface.Input{Kind: surface.Drag, To: to.Target})
 		return st.Result.Delivered, err
 	}))
+	if err != nil {
+		return err
+	}
+	now := st.screen.tree
+	if i, was := now.index(st.target), st.before.index(st.target); i >= 0 && was >= 0 && now.Nodes[i].Box == st.before.Nodes[was].Box && !now.differs(st.before, false) {
+		st.Note("it is back where it was, and nothing else shows a change")
+	}
+	return nil
 }
 
 func scroll(st *Step) error {

@@ -173,3 +173,13 @@ func FuzzText(f *testing.F) {
 		}
 	})
 }
+
+func TestDiffShowsWhatMoved(t *testing.T) {
+	screen := observed(rows("Ada", "Boris", "Cleo"), 0).screen
+	view := rows("Ada", "Boris", "Cleo")
+	view.Nodes = append(view.Nodes[3:], view.Nodes[:3]...)
+	screen.adopt(view, 0)
+	if got, want := screen.diff(false, 0), "~ \"Ada\" moved\n~ e1 button \"Delete\" moved"; got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}

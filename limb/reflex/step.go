@@ -270,6 +270,9 @@ func (st *Step) Settle() error {
 		box := st.screen.box(view.Changed)
 		st.Result.Set("changed", box)
 	}
+	if view.Slipped {
+		return wire.Errorf(wire.Moving, "the target got the press, but had moved away by the release, so it was not clicked").Then("click it again")
+	}
 	if view.Refusal != "" && !st.Args.Submit {
 		st.Note("the form was not sent: %s", view.Refusal)
 	}

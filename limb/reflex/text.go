@@ -27,7 +27,7 @@ var stateWords = []struct {
 	state surface.State
 	word  string
 }{
-	{surface.Password, "password"}, {surface.Checked, "checked"}, {surface.Mixed, "mixed"}, {surface.Selected, "selected"},
+	{surface.Password, "password"}, {surface.Multiple, "multiple"}, {surface.Checked, "checked"}, {surface.Mixed, "mixed"}, {surface.Selected, "selected"},
 	{surface.Pressed, "pressed"}, {surface.Expanded, "expanded"}, {surface.Collapsed, "collapsed"}, {surface.Disabled, "disabled"},
 	{surface.ReadOnly, "readonly"}, {surface.Required, "required"}, {surface.Invalid, "invalid"}, {surface.Scrollable, "scrollable"},
 	{surface.Focused, "focused"},

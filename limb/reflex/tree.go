@@ -73,7 +73,7 @@ func couldLabel(text string) bool {
 }
 
 // labelFor finds the text that a person would take for a field's label: to its left or
-// above it, or for a checkbox first to its right.
+// above it, for a checkbox first to its right, and failing those the text that is wrapped up with it.
 func (t *tree) labelFor(i int) string {
 	field := t.Nodes[i].Box
 	best, bestGap := "", labelGap
@@ -82,8 +82,8 @@ func (t *tree) labelFor(i int) string {
 		if node.Name == "" || !couldLabel(node.Name) || isField(node) || node.Role == "button" || node.Role == "link" || t.holds(i, j) || t.holds(j, i) {
 			continue
 		}
-		if j < i && slices.ContainsFunc(t.Nodes[j+1:i], isField) {
-			continue // it is that field's
+		if j < i && (slices.ContainsFunc(t.Nodes[j+1:i], isField) || node.State.Has(surface.Paired)) {
+			continue // it is another field's
 		}
 		if row := t.itemOf(j); row >= 0 && !t.holds(max(t.parent[row], 0), i) {
 			continue // it is in a table or a list, and the field is not
@@ -97,6 +97,8 @@ func (t *tree) labelFor(i int) string {
 			gap = 8 + (field.Min.X-box.Max.X)/8
 		case !checkable(t.Nodes[i]) && box.Max.Y <= field.Min.Y+4 && box.Min.X < field.Max.X && box.Max.X > field.Min.X && field.Min.Y-box.Max.Y < 50:
 			gap = 100 + field.Min.Y - box.Max.Y
+		case j == i+1 && node.State.Has(surface.Paired):
+			gap = labelGap - 1
 		}
 		if gap < bestGap {
 			best, bestGap = strings.TrimRight(node.Name, ":* "), gap

@@ -124,8 +124,10 @@ const isDisabled = (el) => !!closestOf(el, (at) => (at.localName !== 'fieldset' 
 
 // The guard judges the first event of a gesture. If it is about to reach the wrong
 // element, the page hears none of the gesture, and the limb may safely try again.
-/** @type {{ el: El | null, by: 'pointer' | 'keys' | 'text', until: number, verdict?: string } | undefined} */
+/** @type {{ el: El | null, by: 'pointer' | 'keys' | 'text', until: number, verdict?: string, box?: DOMRect } | undefined} */
 let guard;
+/** Whether the last click's target slid from under the pointer between the press and the release. */
+let slipped = false;
 const POINTER_EVENTS = setOf('pointerdown mousedown pointerup mouseup click auxclick dblclick contextmenu');
 const KEY_EVENTS = setOf('keydown keypress beforeinput textInput keyup');
 
@@ -136,6 +138,11 @@ function judge(event) {
   if (!(by === 'pointer' ? POINTER_EVENTS : KEY_EVENTS).has(event.type)) return;
   const right = () => el && (by === 'pointer' ? reaches(elementAt(event.clientX, event.clientY), el) : (focusedElement() ?? document.body) === el);
   if (!guard.verdict) /** @type {any} */ (globalThis).limbicVerdict(guard.verdict = right() ? 'hit' : 'missed');
+  if (el && event.type === 'pointerdown') guard.box = el.getBoundingClientRect();
+  if (el && event.type === 'pointerup' && guard.verdict === 'hit' && el.checkVisibility() && !right()) {
+    // One that is only covered has answered the press itself, as a menu's button does.
+    slipped = JSON.stringify(el.getBoundingClientRect()) !== JSON.stringify(guard.box);
+  }
   // The rest of a text must not spill into another field if the page moves the focus.
   if (guard.verdict === 'hit' && (by !== 'text' || event.type === 'keyup' || right())) return;
   event.preventDefault();
@@ -149,6 +156,7 @@ function postGuard() {
 /** @param {El | null} el null if nothing in this frame is meant @param {string} kind */
 function expectInput(el, kind) {
   const typing = kind === 'append' || kind === 'replace';
+  slipped = false;
   postGuard(); // again, because document.open() removes a window's listeners
   guard = { el, by: typing ? 'text' : kind === 'press' ? 'keys' : 'pointer', until: /^(click|drag|press)$/.test(kind) || typing ? performance.now() + GUARD_MS : 0 };
   arm(typing ? DEBOUNCE_MS : TIMER_MS);

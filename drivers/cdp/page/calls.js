@@ -43,13 +43,20 @@ function enter(el, kind, atCaret) {
   if (typing && !takesText(el)) return atCaret ? { code: 'not_found', what: 'nothing that takes text has the focus' } : { code: 'unsupported', what: 'does not take text' };
   if (typing && (el.readOnly || el.ariaReadOnly === 'true')) return { code: 'disabled', what: 'is read-only' };
   expectInput(el, kind); // before the focus moves, which may start work too
+  let took = false;
+  const note = () => { took = true; };
+  el.addEventListener('focus', note, true);
   if (focusedElement() !== el) el.focus({ preventScroll: true });
-  if (!atCaret && kind !== 'choose' && focusedElement() !== el) return { code: 'unsupported', what: 'does not take the focus' };
+  el.removeEventListener('focus', note, true);
+  if (!atCaret && kind !== 'choose' && focusedElement() !== el && !(took && kind === 'focus')) {
+    return { code: 'unsupported', what: took ? 'gave the focus away as soon as it had it' : 'does not take the focus' };
+  }
   if (typing || kind === 'choose') written.set(idOf(el), el);
   if (written.size > 1000) written.delete(/** @type {number} */ (written.keys().next().value));
   if (!typing) return {};
   if (SET_NOT_TYPED.has(el.type)) return { direct: true };
   return { ...placeCaret(el, kind === 'replace' ? 'all' : atCaret ? 'caret' : 'end'), oneLine: el.localName === 'input', rich: !('select' in el),
+    helper: Math.min(el.offsetWidth, el.offsetHeight) < 4 || !el.checkVisibility({ opacityProperty: true }),
     keys: hearsKeys.has(el) || el.hasAttribute('onkeydown') || el.hasAttribute('onkeypress') };
 }
 
@@ -110,8 +117,9 @@ const calls = {
     // Scroll events and messages from other frames arrive only when the page is drawn.
     const rested = await rest(limit, () => !/^(click|append|replace|choose)$/.test(lastKind) || scrollY !== shown.top || frames.length > 0 || self !== top
       || rows.some((row) => row.state & SCROLLABLE));
+    const missed = slipped && lastKind === 'click';
     lastKind = '';
-    return look(have, undefined, { pending: !rested, stirred: activity.stirred, refusal: refusal() });
+    return look(have, undefined, { pending: !rested, stirred: activity.stirred, refusal: refusal(), slipped: missed });
   },
 
   suspects() {

@@ -18,8 +18,8 @@ function installHooks(token) {
   // Work is awaited only if the last input (or the load) caused it. `depth` says how
   // far the running task is from that cause: each hop adds to it, so polling loops
   // soon pass the limits, and whatever was begun earlier is infinitely far.
-  const TIMER_DEPTH = 8, REQUEST_DEPTH = 12, REPLY_MS = 250, ANIMATION_MS = 500;
-  let epoch = 0, armedAt = -Infinity, longestTimer = 0, depth = 0, leaving = false, pending = 0;
+  const TIMER_DEPTH = 8, REQUEST_DEPTH = 12, REPLY_MS = 250, ANIMATION_MS = 700, TICK_MS = 34;
+  let epoch = 0, armedAt = -Infinity, mutatedAt = -Infinity, longestTimer = 0, depth = 0, leaving = false, pending = 0;
 
   /** Begins one piece of work. The result is called when it ends, just before the page hears of it.
    * @param {boolean} awaited @param {number} hop */
@@ -42,20 +42,26 @@ function installHooks(token) {
     const ends = new Map();
     wrap(window, start, (run, self, [callback, ...rest]) => {
       if (typeof callback !== 'function') return apply(run, self, [callback, ...rest]);
-      const end = plan(Number(rest[0]) || 0);
+      const ms = Number(rest[0]) || 0;
       /** @this {unknown} @param {unknown[]} args */
-      function fire(...args) { ends.delete(id); end(); return apply(callback, this, args); }
+      function fire(...args) {
+        ends.get(id)?.();
+        if (start === 'setInterval') ends.set(id, plan(ms)); else ends.delete(id);
+        return apply(callback, this, args);
+      }
       const id = apply(run, self, [fire, ...rest]);
-      ends.set(id, end);
+      ends.set(id, plan(ms));
       return id;
     });
     for (const cancel of cancels) {
       wrap(window, cancel, (run, self, args) => { ends.get(args[0])?.(false); ends.delete(args[0]); return apply(run, self, args); });
     }
   }
-  scheduled('setTimeout', ['clearTimeout', 'clearInterval'], (ms) => begin(ms <= longestTimer && depth < TIMER_DEPTH, ms < 30 ? 1 : 4));
-  scheduled('setInterval', ['clearTimeout', 'clearInterval'], () => begin(false, REQUEST_DEPTH));
-  scheduled('requestAnimationFrame', ['cancelAnimationFrame'], () => begin(depth < TIMER_DEPTH, 1));
+  // The ticks of a scripted animation get no further from their cause while they keep changing the page.
+  const tick = () => begin(depth < TIMER_DEPTH, performance.now() - armedAt < ANIMATION_MS && performance.now() - mutatedAt < 2 * TICK_MS ? 0 : 1);
+  scheduled('setTimeout', ['clearTimeout', 'clearInterval'], (ms) => (ms <= TICK_MS ? tick() : begin(ms <= longestTimer && depth < TIMER_DEPTH, 4)));
+  scheduled('setInterval', ['clearTimeout', 'clearInterval'], (ms) => (ms <= TICK_MS ? tick() : begin(false, REQUEST_DEPTH)));
+  scheduled('requestAnimationFrame', ['cancelAnimationFrame'], tick);
 
   /** @param {number} hop */
   const request = (hop, answered = true) => {
@@ -96,7 +102,8 @@ function installHooks(token) {
   }
 
   const observer = new MutationObserver(() => {
-    tell('mutation', depth < TIMER_DEPTH || (depth < Infinity && performance.now() - armedAt < ANIMATION_MS));
+    if (depth < TIMER_DEPTH) mutatedAt = performance.now();
+    tell('mutation', depth < REQUEST_DEPTH);
   });
   const everything = { subtree: true, childList: true, attributes: true, characterData: true };
   /** @type {WeakRef<ShadowRoot>[]} */

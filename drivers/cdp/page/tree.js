@@ -3,7 +3,8 @@
 
 // The same list, in the same order, as surface.State.
 const [CONTROL, EDITABLE, CHECKABLE, NATIVE_LIST, PASSWORD, DISABLED, READ_ONLY, REQUIRED, INVALID, CHECKED, MIXED, SELECTED, PRESSED,
-  EXPANDED, COLLAPSED, FOCUSED, SCROLLABLE, OFFSCREEN, BACKGROUND, INLINE, MATCHED, CLUE] = Array.from({ length: 22 }, (_, bit) => 1 << bit);
+  EXPANDED, COLLAPSED, FOCUSED, SCROLLABLE, OFFSCREEN, BACKGROUND, INLINE, MATCHED, CLUE,
+  MULTIPLE, PAIRED] = Array.from({ length: 24 }, (_, bit) => 1 << bit);
 const MAX_ROWS = 500_000;
 
 /** @typedef {{ left: number, top: number, right: number, bottom: number, by?: El }} Clip */
@@ -62,7 +63,7 @@ function stateOf(el, role) {
   const expanded = el.localName === 'summary' ? String(el.parentElement?.hasAttribute('open')) : el.ariaExpanded;
   let state = CONTROL;
   if (takesText(el)) state |= EDITABLE | (isPassword(el) ? PASSWORD : 0) | (el.readOnly || el.ariaReadOnly === 'true' ? READ_ONLY : 0);
-  if (el.localName === 'select') state |= NATIVE_LIST;
+  if (el.localName === 'select') state |= NATIVE_LIST | (el.multiple ? MULTIPLE : 0);
   if (native || CHECKABLE_ROLES.has(role)) state |= CHECKABLE;
   if (el.matches(':disabled')) state |= DISABLED;
   if (el.required || el.ariaRequired === 'true') state |= REQUIRED;
@@ -173,6 +174,7 @@ function walk(css) {
     if (row || block || labelled) endRun();
     if (activity.armedAt < 0) suspect(el, rows.length === first && !el.firstChild?.textContent?.trim());
     if (labelled && !row && labelled.checkVisibility()) dropEchoes(first, nameOf(labelled, ''));
+    if (rows.length === first + 2 && rows[first].state & (EDITABLE | NATIVE_LIST) && rows[first + 1].role === 'text') rows[first + 1].state |= PAIRED;
     if (row) finish(row, first, clickable, handy);
     if (row || block) inline = !block;
   }
