@@ -114,7 +114,7 @@ func (b binder) value(arg Arg, raw any) (any, error) {
 	}
 	text, scalar := asText(raw)
 	if len(text) > wire.MaxText {
-		return nil, wire.Errorf(wire.TooLarge, "%s has %d bytes, and the limit is %d", arg.Name, len(text), wire.MaxText).Then("send less at a time")
+		return nil, tooLong(arg.Name, text)
 	}
 	switch arg.Type {
 	case Integer:
@@ -190,6 +190,10 @@ func (b binder) value(arg Arg, raw any) (any, error) {
 	return text, nil
 }
 
+func tooLong(what, text string) error {
+	return wire.Errorf(wire.TooLarge, "%s has %d bytes, and the limit is %d", what, len(text), wire.MaxText).Then("send less at a time")
+}
+
 func (b binder) item(kind Type, object map[string]any) (map[string]any, error) {
 	if kind == Fields {
 		return b.object("a field", FieldArgs, MustTarget, object)
@@ -222,6 +226,9 @@ func expects(raw any, required bool) ([]string, error) {
 	list := make([]string, len(items))
 	for i, item := range items {
 		text, _ := asText(item)
+		if len(text) > wire.MaxText {
+			return nil, tooLong("an expect", text)
+		}
 		e, err := wire.ParseExpect(text)
 		if err != nil {
 			return nil, err
@@ -278,6 +285,9 @@ func asDuration(text string) (time.Duration, bool) {
 func fromJSON(raw any) any {
 	text, _ := raw.(string)
 	if text = strings.TrimSpace(text); !strings.HasPrefix(text, "[") && !strings.HasPrefix(text, "{") || !json.Valid([]byte(text)) {
+		return raw
+	}
+	if !utf8.ValidString(text) { // the decoder would replace such bytes without a word
 		return raw
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))

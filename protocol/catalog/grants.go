@@ -76,22 +76,34 @@ func (g Grants) Allow(call Call) error {
 	return nil
 }
 
-// AllowFile is nil if path lies in a granted folder, once links are followed.
+// AllowFile is nil if path lies in a granted folder, once links are followed. A
+// system follows a link before a ".." and a browser after, so both readings must.
 func (g Grants) AllowFile(path string) error {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
-	}
-	for _, grant := range g {
-		dir, files := strings.CutPrefix(grant, filesGrant)
-		if !files {
-			continue
-		}
-		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-			dir = resolved
-		}
-		if rel, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(rel) {
-			return nil
-		}
+	if g.holds(followLinks(path)) && g.holds(followLinks(filepath.Clean(path))) {
+		return nil
 	}
 	return missing(filesGrant+"DIR", "a local file")
+}
+
+func (g Grants) holds(path string) bool {
+	return slices.ContainsFunc(g, func(grant string) bool {
+		dir, files := strings.CutPrefix(grant, filesGrant)
+		if !files {
+			return false
+		}
+		rel, err := filepath.Rel(followLinks(dir), path)
+		return err == nil && filepath.IsLocal(rel)
+	})
+}
+
+// followLinks resolves as much of path as exists.
+func followLinks(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	dir, name := filepath.Split(strings.TrimRight(path, "/"+string(filepath.Separator)))
+	if dir == "" || name == "" {
+		return path
+	}
+	return filepath.Join(followLinks(dir), name)
 }

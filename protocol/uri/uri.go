@@ -30,7 +30,7 @@ func Parse(s string) (URI, error) {
 	}
 	head, query, _ := strings.Cut(strings.TrimLeft(s, " \t\r\n"), "?")
 	scheme, path, found := strings.Cut(strings.TrimSpace(head), "://")
-	if !found || scheme == "" {
+	if !found || scheme == "" || !utf8.ValidString(scheme) {
 		return URI{}, wire.Errorf(wire.BadRequest, "%.60q is not a command URI", head).
 			Then("write it like browser://page/navigate?url=https://example.com; brain catalog lists them all")
 	}

@@ -3,6 +3,7 @@ package wire
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Expect is a condition on the screen, written [!]KIND~WANT.
@@ -17,7 +18,7 @@ func ParseExpect(s string) (Expect, error) {
 	rest, not := strings.CutPrefix(strings.TrimSpace(s), "!")
 	kind, want, _ := strings.Cut(rest, "~")
 	e := Expect{Not: not, Kind: strings.ToLower(strings.TrimSpace(kind)), Want: strings.TrimSpace(want)}
-	if e.Want == "" || !slices.Contains([]string{"text", "url", "title", "value", "element"}, e.Kind) {
+	if e.Want == "" || !utf8.ValidString(s) || !slices.Contains([]string{"text", "url", "title", "value", "element"}, e.Kind) {
 		return Expect{}, Errorf(BadRequest, "cannot read the expect %.80q", s).
 			Then("write text~X, url~X, title~X, value~X or element~ROLE NAME; a leading ! negates")
 	}

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -41,12 +42,15 @@ var keyAliases = map[string]string{
 	"up": "ArrowUp", "down": "ArrowDown", "left": "ArrowLeft", "right": "ArrowRight",
 	"print": "PrintScreen", "menu": "ContextMenu", "ctrl": "Control", "option": "Alt",
 	"cmd": "Meta", "command": "Meta", "super": "Meta", "win": "Meta",
+	"controll": "Control", "controlr": "Control", "altl": "Alt", "altr": "Alt",
+	"shiftl": "Shift", "shiftr": "Shift", "superl": "Meta", "superr": "Meta",
 	"space": " ", "plus": "+", "minus": "-", "equal": "=", "comma": ",", "period": ".", "slash": "/",
 }
 
 var modifierKeys = map[string]Modifiers{"Alt": Alt, "Control": Ctrl, "Meta": Meta, "Shift": Shift}
 
 func keyName(s string) string {
+	s = cmp.Or(strings.Trim(s, " "), s)
 	if r, size := utf8.DecodeRuneInString(s); size == len(s) && r != utf8.RuneError && unicode.IsPrint(r) {
 		return s
 	}

@@ -1,10 +1,12 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"maps"
 	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -104,17 +106,20 @@ func (r *Result) Fail(err error) {
 
 type plainResult Result
 
-var reserved = func() map[string]bool {
-	names := map[string]bool{"ok": true}
+var reserved = func() []string {
+	names := []string{"ok"}
 	for field := range reflect.TypeFor[Result]().Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		names[name] = true
+		names = append(names, name)
 	}
 	return names
 }()
 
-func dropReserved(fields map[string]any) {
-	maps.DeleteFunc(fields, func(name string, _ any) bool { return reserved[name] })
+// dropReserved ignores case, as a JSON decoder does when it fills a struct.
+func dropReserved[V any](fields map[string]V) {
+	maps.DeleteFunc(fields, func(name string, _ V) bool {
+		return slices.ContainsFunc(reserved, func(taken string) bool { return strings.EqualFold(name, taken) })
+	})
 }
 
 // MarshalJSON flattens Fields into the object. They cannot replace a reserved name.
@@ -136,16 +141,25 @@ func (r Result) MarshalJSON() ([]byte, error) {
 	return append(head, tail[1:]...), nil
 }
 
-// UnmarshalJSON gathers the names that it does not know in Fields.
+// UnmarshalJSON gathers the names that it does not know in Fields. A number among
+// them is a json.Number, so it keeps its digits.
 func (r *Result) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, (*plainResult)(r)); err != nil {
 		return err
 	}
-	if err := json.Unmarshal(data, &r.Fields); err != nil {
+	var own map[string]json.RawMessage
+	if err := json.Unmarshal(data, &own); err != nil {
 		return err
 	}
-	if dropReserved(r.Fields); len(r.Fields) == 0 {
-		r.Fields = nil
+	dropReserved(own)
+	for name, raw := range own {
+		var value any
+		decoder := json.NewDecoder(bytes.NewReader(raw))
+		decoder.UseNumber()
+		if err := decoder.Decode(&value); err != nil {
+			return err
+		}
+		r.Set(name, value)
 	}
 	return nil
 }
