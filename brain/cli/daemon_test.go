@@ -130,9 +130,9 @@ func TestCallerWhoLeavesCancels(t *testing.T) {
 		do := u.start(u.command(forever...))
 		log.until("command")
 		_ = do.Process.Signal(signal)
-		has(t, log.until("result"), "cancel")
+		has(t, log.until("result"), "failed", "cancelled")
 		if signal == syscall.SIGINT {
-			has(t, do.until("status"), "cancel", "delivered: no")
+			has(t, do.until("status"), "[status: failed] cancelled: ", "delivered: no")
 		}
 	}
 }

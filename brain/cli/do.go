@@ -61,7 +61,9 @@ func (c *doCmd) arguments() (map[string]any, error) {
 	var pairs []catalog.Pair
 	for i, pair := range c.Pairs {
 		name, value, ok := strings.Cut(pair, "=")
-		if !ok { // it is not quoted back, since it may be half of a password
+		if strings.Contains(name, "://") {
+			return nil, wire.Errorf(wire.BadRequest, "word %d after the URI is an address with no key", i+1).Then("write it as url=ADDRESS")
+		} else if !ok { // it is not quoted back, since it may be half of a password
 			return nil, wire.Errorf(wire.BadRequest, "word %d after the URI is not key=value", i+1).Then(`quote a value that has spaces: name="Gift wrap"`)
 		}
 		pairs = append(pairs, catalog.Pair{Name: name, Value: value})

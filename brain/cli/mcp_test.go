@@ -139,7 +139,7 @@ func TestMCPSlowCallsStarveNobodyAndCanBeCancelled(t *testing.T) {
 	has(t, a.call("uri_execute", `{"uri":"`+ping+`"}`).text(), "[status: ok]")
 	for _, id := range slow {
 		a.send(fmt.Sprintf(`"method":"notifications/cancelled","params":{"requestId":%d}`, id))
-		has(t, log.until("wait_for"), "result", "cancel")
+		has(t, log.until("wait_for"), "result", "failed", "cancelled")
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // notch is how many pixels one unit of scroll_amount, a click of the wheel, stands for.
-const notch = 100
+const notch = 120
 
 // trained maps the action names that computer-use models know onto the catalogue's.
 var trained = map[string]map[string]any{
@@ -36,6 +36,12 @@ func translate(args map[string]any) error {
 		rename(args, "start_coordinate", "coordinate")
 	case "key":
 		rename(args, "text", "key")
+	case "zoom":
+		if err := corners(args); err != nil {
+			return err
+		}
+	case "wait":
+		return wire.Errorf(wire.Unsupported, "there is no wait: each action waits up to %v for the screen to rest", wire.MaxSettle).Then("take a screenshot")
 	case "scroll":
 		if err := distance(args); err != nil {
 			return err
@@ -70,6 +76,17 @@ func rename(args map[string]any, from, to string) {
 		args[to] = args[from]
 		delete(args, from)
 	}
+}
+
+// corners turns zoom, whose region is two corners, into a screenshot, whose region is a corner and a size.
+func corners(args map[string]any) error {
+	var box []float64
+	data, _ := json.Marshal(unpack(args["region"])) // it came from JSON
+	if json.Unmarshal(data, &box) != nil || len(box) != 4 || box[2] <= box[0] || box[3] <= box[1] {
+		return wire.Errorf(wire.BadRequest, "zoom needs a region").Then("give its corners as [x1, y1, x2, y2]")
+	}
+	args["action"], args["region"] = "screenshot", []any{box[0], box[1], box[2] - box[0], box[3] - box[1]}
+	return nil
 }
 
 func distance(args map[string]any) error {

@@ -67,7 +67,7 @@ func Result(r wire.Result, options Options) string {
 	// Parts that are harmless alone could spell a mark together.
 	lines = append([]string{"[" + defang(strings.Join(lines, "\n")[1:])}, steps(r)...)
 	if seen := seen(r); seen != "" {
-		if len(r.Steps) > 0 && strings.HasSuffix(lines[len(lines)-1], "</untrusted>") {
+		if len(lines) > 1 { // or it would read as the last step's
 			lines = append(lines, "in all:")
 		}
 		lines = append(lines, Untrusted(seen))
@@ -129,10 +129,21 @@ func steps(r wire.Result) (lines []string) {
 
 // facts are the flags, and those of the verb's fields that cannot carry a page's words.
 func facts(r wire.Result) (facts []string) {
-	for _, name := range slices.Sorted(maps.Keys(r.Fields)) {
-		if small(r.Fields[name]) {
-			value, _ := json.Marshal(r.Fields[name]) // a number or a truth value
-			facts = append(facts, Line(name, maxWord)+": "+string(value))
+	fields := maps.Clone(r.Fields)
+	if size := numbers(fields, "x", "width", "height"); size != "" {
+		facts = append(facts, size)
+		delete(fields, "width")
+		delete(fields, "height")
+	}
+	if matches := brief(fields["matches"]); fields["found"] != nil && (matches == "0" || matches == "1") {
+		delete(fields, "matches")
+	}
+	if r.Seen != "" {
+		delete(fields, "value") // Seen starts with it
+	}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if value := brief(fields[name]); value != "" {
+			facts = append(facts, Line(name, maxWord)+": "+value)
 		}
 	}
 	if r.AlreadyTrue {
@@ -144,12 +155,28 @@ func facts(r wire.Result) (facts []string) {
 	return facts
 }
 
-func small(value any) bool {
-	switch value.(type) {
+// brief writes a truth value, a number, or a box as a region argument takes it. Anything else is "".
+func brief(value any) string {
+	switch value := value.(type) {
 	case bool, int, int64, float64, json.Number:
-		return true
+		return Line(compact(value), maxWord)
+	case map[string]any:
+		if len(value) == 4 {
+			return numbers(value, ",", "x", "y", "width", "height")
+		}
 	}
-	return false
+	return ""
+}
+
+// numbers joins the named fields, if they are all brief.
+func numbers(fields map[string]any, between string, names ...string) string {
+	parts := make([]string, len(names))
+	for i, name := range names {
+		if parts[i] = brief(fields[name]); parts[i] == "" {
+			return ""
+		}
+	}
+	return strings.Join(parts, between)
 }
 
 // seen falls back on the verb's larger fields, so that no answer is lost for want of a Seen.
@@ -159,8 +186,8 @@ func seen(r wire.Result) string {
 	}
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(r.Fields)) {
-		if value := r.Fields[name]; !small(value) && value != nil && value != "" {
-			lines = append(lines, fmt.Sprintf("%s: %s", name, compact(value)))
+		if text := compact(r.Fields[name]); brief(r.Fields[name]) == "" && !slices.Contains([]string{"null", `""`, "[]"}, text) {
+			lines = append(lines, name+": "+text)
 		}
 	}
 	return strings.Join(lines, "\n")
