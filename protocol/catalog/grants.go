@@ -101,7 +101,7 @@ func followLinks(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		return resolved
 	}
-	dir, name := filepath.Split(strings.TrimRight(path, "/"+string(filepath.Separator)))
+	dir, name := filepath.Split(strings.TrimRight(filepath.ToSlash(path), "/"))
 	if dir == "" || name == "" {
 		return path
 	}
