@@ -24,6 +24,7 @@ const MaxFetch = 5 << 20
 
 // Download is a file that a tab has saved, or failed to.
 type Download struct {
+	URL  string
 	Name string // as the server suggested it; not safe as a path
 	Path string // empty if it failed
 	// Ours is set if the file is in our scratch folder, and not among a person's downloads.
@@ -52,7 +53,7 @@ func (b *Browser) handleDownload(m *message) {
 				opener.popups, tab = slices.DeleteFunc(opener.popups, func(popup *Tab) bool { return popup == tab }), opener
 			}
 			if tab.session.conn != nil {
-				b.downloads[e.GUID] = &Download{Name: e.SuggestedFilename, Ours: !b.Attached()}
+				b.downloads[e.GUID] = &Download{URL: e.URL, Name: e.SuggestedFilename, Ours: !b.Attached()}
 				tab.downloads, tab.stirred = append(tab.downloads, b.downloads[e.GUID]), true
 			}
 		}

@@ -123,16 +123,17 @@ func (t *Tab) Status() int {
 	return t.status
 }
 
-// Answer closes the page's dialog.
-func (t *Tab) Answer(ctx context.Context, accept bool, text string) (wire.Delivered, error) {
+// Answer closes the page's dialog. A prompt that is given no text gets the one that it suggested.
+func (t *Tab) Answer(ctx context.Context, accept bool, text *string) (wire.Delivered, error) {
 	t.b.mu.Lock()
 	open := t.dialog
+	text = cmp.Or(text, new(t.suggested))
 	t.b.mu.Unlock()
 	if open == nil {
 		return wire.No, wire.Errorf(wire.NotFound, "no dialog is open").Then("a dialog drawn in the page is closed by clicking its buttons")
 	}
 	t.watch()
-	_, err := do(ctx, t.session, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: accept, PromptText: text})
+	_, err := do(ctx, t.session, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: accept, PromptText: *text})
 	if err == nil {
 		err = t.b.until(ctx, func() bool { return t.dialog != open })
 	}

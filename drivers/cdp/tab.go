@@ -39,6 +39,7 @@ type Tab struct {
 	frames       map[proto.FrameID]*frame
 	dead         error
 	dialog       *surface.Dialog
+	suggested    string          // the prompt's own answer
 	calm         context.Context // ends when a dialog opens or the tab dies, since calls then go unanswered
 	disturb      context.CancelCauseFunc
 	verdict      string // of the page's guard, on the gesture in progress
@@ -199,6 +200,7 @@ func (t *Tab) handle(s session, m *message) {
 	})
 	on(m, page.JavascriptDialogOpening, func(e *page.EventJavascriptDialogOpening) {
 		t.dialog = &surface.Dialog{Kind: string(e.Type), Message: e.Message}
+		t.suggested = e.DefaultPrompt
 		t.disturb(t.blocked())
 	})
 	on(m, page.JavascriptDialogClosed, func(*page.EventJavascriptDialogClosed) {

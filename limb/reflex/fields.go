@@ -113,7 +113,7 @@ func (st *Step) submit(button surface.ID) error {
 	}
 	switch now := st.screen.tree; {
 	case now.Refusal != "":
-		return wire.Errorf(wire.Mismatch, "the form was not sent: %s", now.Refusal).Then("correct that field, and submit again")
+		return wire.Errorf(wire.Mismatch, "the form was not sent: %s", quote(now.Refusal, 2*maxQuoted)).Then("correct that field, and submit again")
 	case now.HasTree && !now.Stirred && !now.differs(filled, false) && !st.reported:
 		st.Note("submitting changed nothing; the form may need a click on its button")
 	}

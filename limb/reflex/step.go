@@ -274,7 +274,7 @@ func (st *Step) Settle() error {
 		return wire.Errorf(wire.Moving, "the target got the press, but had moved away by the release, so it was not clicked").Then("click it again")
 	}
 	if view.Refusal != "" && !st.Args.Submit {
-		st.Note("the form was not sent: %s", view.Refusal)
+		st.Note("the form was not sent: %s", quote(view.Refusal, 2*maxQuoted))
 	}
 	return nil
 }

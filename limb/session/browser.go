@@ -42,6 +42,7 @@ type browserPlace struct {
 // browserArgs are the arguments that only the browser's own verbs have.
 type browserArgs struct {
 	URL, Profile, Env, Artifact, Filename, Expression string
+	Text                                              *string
 	Accept                                            bool
 }
 

@@ -168,6 +168,11 @@ func (p *browserPlace) collectDownloads(st *reflex.Step, tab *cdp.Tab) bool {
 	whole := true
 	for _, download := range ended {
 		artifact, err := openDownload(download)
+		if err == nil && strings.HasPrefix(download.URL, "file:") { // a granted page may link out of its folder
+			if err = p.permit(download.URL); err != nil {
+				_ = artifact.Body.Close() // it was only opened
+			}
+		}
 		if err != nil {
 			st.Note("the download of %.100q failed", download.Name)
 			whole = false

@@ -83,7 +83,7 @@ func (p *browserPlace) dialog(st *reflex.Step, args browserArgs) error {
 	}
 	ctx, cancel := st.Context()
 	defer cancel()
-	delivered, err := p.tab.Answer(ctx, args.Accept, st.Args.Text)
+	delivered, err := p.tab.Answer(ctx, args.Accept, args.Text)
 	if st.Did(delivered); err != nil {
 		return err
 	}

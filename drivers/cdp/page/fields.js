@@ -98,5 +98,5 @@ function refusal() {
   const field = rejected;
   rejected = undefined;
   return field && field === focusedElement() && field.form && !field.validity.valid
-    ? `${JSON.stringify(nameOf(field, ''))}: ${isPassword(field) ? 'not accepted' : field.validationMessage}` : '';
+    ? `${nameOf(field, '').slice(0, 40)}: ${isPassword(field) ? 'not accepted' : field.validationMessage}` : '';
 }
