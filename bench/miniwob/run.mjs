@@ -48,12 +48,13 @@ async function play(client, { url, reward }, solver) {
 }
 
 /** Prints a row for each kind, and reports whether all went well. A wrong guess is no success, but is not Limbic's failure. */
-async function playAll(client, site, { kinds, seeds, verbose }) {
+async function playAll(connect, site, { kinds, seeds, verbose }) {
   const row = (kind, ...cells) => console.log(kind.padEnd(30) + cells.map((cell) => String(cell).padStart(10)).join(""));
   row("kind", "solved", "calls", "ms");
   let whole = 0, passed = true;
   for (const kind of kinds) {
-    const start = performance.now(), faults = [];
+    // A session hides the passwords that it typed, and another kind's instruction may hold the same one.
+    const client = await connect(), start = performance.now(), faults = [];
     let calls = 0;
     for (const seed of seeds) {
       const { log, fault, excused } = await play(client, site.episode(kind, seed), solvers[kind]);
@@ -66,6 +67,7 @@ async function playAll(client, site, { kinds, seeds, verbose }) {
     row(kind, `${n - faults.length}/${n}`, (calls / n).toFixed(1), Math.round((performance.now() - start) / n));
     if (faults.length) console.log(faults.join("\n"));
     else whole++;
+    await client.close();
   }
   console.log(`\n${whole} of ${kinds.length} kinds solved on every seed from ${seeds[0]} to ${seeds.at(-1)}. Calls and ms are means for an episode.`);
   return passed;
@@ -98,13 +100,15 @@ const pages = fetchPages(dir), site = await serve(pages);
 // Of the caller's settings, only the choice of browser applies: LIMBIC_CDP would drive their own.
 const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("LIMBIC_") || name === "LIMBIC_BROWSER");
 const env = { ...Object.fromEntries(inherited), LIMBIC_HOME: join(dir, "home"), LIMBIC_HEADLESS: "true", LIMBIC_TRUST: site.origin };
-const client = new Client({ name: "miniwob", version: "1" });
-try {
+async function connect() {
+  const client = new Client({ name: "miniwob", version: "1" });
   await client.connect(new StdioClientTransport({ command: brain, args: ["mcp"], env }));
-  if (!await playAll(client, site, options)) process.exitCode = 1;
+  return client;
+}
+try {
+  if (!await playAll(connect, site, options)) process.exitCode = 1;
   if (!options.only) listTheRest(kindsIn(pages));
 } finally {
-  await client.close();
   spawnSync(brain, ["stop"], { env });
   site.close();
 }
