@@ -1,0 +1,230 @@
+//go:build linux
+
+package x11_test
+
+import (
+	"context"
+	"image"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"limbic/drivers/drivertest"
+	"limbic/drivers/surface"
+	"limbic/protocol/wire"
+)
+
+const awkward = "Größe ÉÑ ø @/yz É ^`~´¨ a_b:C?(9)|{}[]\\<>€ 1.5,2 Привет Ёё ΣΩς İıẞ 世界 😀👍🏽 e\u0301"
+
+// ideographs returns n characters, nearly all different, that no layout has.
+func ideographs(n int) string {
+	random := rand.New(rand.NewPCG(1, 2))
+	runes := make([]rune, n)
+	for i := range runes {
+		runes[i] = 0x4e00 + random.Int32N(0x5000)
+	}
+	return string(runes)
+}
+
+var layouts = []struct {
+	name      string
+	setxkbmap []string
+	keys      []string // pressed beforehand
+}{
+	{"us", []string{"us"}, nil},
+	{"de with Caps Lock", []string{"de"}, []string{"CapsLock"}},
+	{"fr with both locks", []string{"fr"}, []string{"CapsLock", "NumLock"}},
+	{"ru", []string{"ru"}, nil},
+	{"dead keys", []string{"us", "-variant", "intl"}, []string{"NumLock"}},
+	{"second group", []string{"us,ru", "-option", "grp:alt_shift_toggle"}, []string{"alt+Shift", "CapsLock"}},
+}
+
+func TestTypingIsExactOnEveryLayout(t *testing.T) {
+	for _, layout := range layouts {
+		t.Run(layout.name, func(t *testing.T) {
+			r := newRig(t, managed)
+			r.Run(t, append([]string{"setxkbmap"}, layout.setxkbmap...)...)
+			term := r.Terminal(t)
+			r.press("Shift")
+			plain := r.keyboardState()
+			r.press(layout.keys...)
+			before := r.keyboardState()
+			if (plain == before) != (layout.keys == nil) {
+				t.Fatalf("%v did not change the locks", layout.keys)
+			}
+
+			want := awkward + "\n\ttab\n" + ideographs(100) + awkward
+			r.do(nil, text(want))
+			r.press("ctrl+l", "ctrl+c", "Enter", "A", "é")
+			term.Expect(t, want+"\f\x03\nAé")
+			if r.keyboardState() != before {
+				t.Error("the keymap or the locks changed")
+			}
+		})
+	}
+}
+
+func TestTypingIntoGTK(t *testing.T) {
+	for _, layout := range []int{1, 3, 5} {
+		t.Run(layouts[layout].name, func(t *testing.T) {
+			r := newRig(t, managed)
+			r.Run(t, append([]string{"setxkbmap"}, layouts[layout].setxkbmap...)...)
+			output := r.launch("Ask", "zenity", "--entry", "--title", "Ask")
+			r.press(layouts[layout].keys...)
+			r.do(nil, text("to be replaced"))
+			r.press("ctrl+a")
+			want := awkward + ideographs(100) + "\n"
+			r.do(nil, text(want))
+			drivertest.Until(t, "zenity's answer", func() bool { return strings.HasSuffix(output(), "\n") })
+			if got := output(); got != want {
+				t.Errorf("the entry held %q, want %q", got, want)
+			}
+		})
+	}
+}
+
+func TestLongText(t *testing.T) {
+	r := newRig(t, drivertest.Options{})
+	term := r.Terminal(t)
+	want := strings.Repeat("The quick brown fox, 12 times!\n", 200) + ideographs(2000)
+	r.do(nil, text(strings.ReplaceAll(want, "\n", "\r\n")))
+	term.Expect(t, want)
+}
+
+func TestTypingWaitsForAStalledApplication(t *testing.T) {
+	r := newRig(t, managed)
+	term := r.Terminal(t)
+	r.do(nil, text("é"))
+	thaw := freeze(t, term.Process)
+	defer time.AfterFunc(1200*time.Millisecond, thaw).Stop()
+	r.do(nil, text(ideographs(100)))
+	term.Expect(t, "é"+ideographs(100))
+}
+
+func TestTypingThatCannotBeConfirmedIsUnknown(t *testing.T) {
+	r := newRig(t, managed)
+	output := r.xev()
+	r.do(nil, text("q"))
+	before := r.keyboardState()
+	err := r.fails(nil, text(ideographs(100)), wire.Maybe, wire.Unconfirmed)
+	if !strings.Contains(err.Error(), "of 100 characters") || !strings.Contains(output(), "keysym 0x71, q") {
+		t.Errorf("error %q, log %.400q", err, output())
+	}
+	if r.keyboardState() != before {
+		t.Error("the keymap changed")
+	}
+}
+
+func TestCancelLeavesTheKeyboardAsItWas(t *testing.T) {
+	r := newRig(t, managed)
+	term := r.Terminal(t)
+	r.press("CapsLock")
+	before := r.keyboardState()
+	ctx, cancel := context.WithCancel(r.ctx())
+	go func() {
+		defer cancel()
+		for ctx.Err() == nil && len(term.Text(t)) < 200 {
+			<-time.After(time.Millisecond)
+		}
+	}()
+	delivered, err := r.try(ctx, nil, text("é"+strings.Repeat("A", 500_000)))
+	if delivered == wire.No || !wire.Is(err, wire.Cancelled) {
+		t.Fatalf("delivered %s: %v", delivered, err)
+	}
+	if r.keyboardState() != before {
+		t.Error("the keymap or the locks changed")
+	}
+	r.press("CapsLock")
+	r.Run(t, "xdotool", "key", "38") // the A key, with whatever is still held
+	drivertest.Until(t, "a plain letter", func() bool { return strings.HasSuffix(term.Text(t), "Aa") })
+}
+
+func TestKeysWithNowhereToGo(t *testing.T) {
+	enter := surface.Input{Kind: surface.Press, Chord: wire.Chord{Key: "Enter"}}
+	for _, options := range []drivertest.Options{{}, managed} {
+		r := newRig(t, options)
+		_ = r.fails(nil, text("a"), wire.No, wire.NotFound)
+		_ = r.fails(nil, enter, wire.No, wire.NotFound)
+		_ = r.fails(&image.Point{900, 600}, text("a"), wire.No, wire.NotFound)
+	}
+}
+
+func TestFocusFollowsThePointerWithNoWindowManager(t *testing.T) {
+	r := newRig(t, drivertest.Options{})
+	term := r.Terminal(t)
+	r.Run(t, "xdotool", "windowfocus", "1") // PointerRoot
+	r.do(&image.Point{1200, 700}, surface.Input{Kind: surface.Hover})
+	_ = r.fails(nil, text("lost"), wire.No, wire.NotFound)
+	r.do(&term.Middle, text("é1"))
+	r.do(nil, text("ü2"))
+	term.Expect(t, "é1ü2")
+}
+
+func TestTypingAtAPointGoesToThatWindow(t *testing.T) {
+	r := newRig(t, managed)
+	left, right := r.Terminal(t, "-geometry", "40x10+0+0"), r.Terminal(t, "-geometry", "40x10+600+0")
+	for range 20 {
+		r.do(&left.Middle, text("l"))
+		r.do(&right.Middle, text("r"))
+	}
+	left.Expect(t, strings.Repeat("l", 20))
+	right.Expect(t, strings.Repeat("r", 20))
+}
+
+func TestRefusedTextSendsNothing(t *testing.T) {
+	r := newRig(t, managed)
+	term := r.Terminal(t)
+	_ = r.fails(nil, text("a\x1bb"), wire.No, wire.BadRequest)
+	_ = r.fails(nil, text("a\xffb"), wire.No, wire.BadRequest)
+	_ = r.fails(nil, surface.Input{Kind: surface.Replace, Text: "a"}, wire.No, wire.Unsupported)
+	r.Run(t, "xdotool", "keydown", "ctrl")
+	_ = r.fails(nil, text("a"), wire.No, wire.Busy)
+	r.Run(t, "xdotool", "keyup", "ctrl")
+	r.do(nil, text("end"))
+	term.Expect(t, "end")
+}
+
+func TestAGrabHidesWhoGetsTheKeys(t *testing.T) {
+	r := newRig(t, managed)
+	term := r.Terminal(t)
+	origin := func() string {
+		spot, err := r.screen.Prepare(r.ctx(), surface.Target{}, surface.Append)
+		check(t, err)
+		return spot.Origin
+	}
+	if got := origin(); got != "XTerm" {
+		t.Fatalf("origin %q", got)
+	}
+	r.do(&image.Point{20, 700}, surface.Input{Kind: surface.Click, Button: "right"})
+	drivertest.Until(t, "the window manager's menu", func() bool { return origin() == "" })
+	_ = r.fails(nil, text("世"), wire.Maybe, wire.Unconfirmed)
+	r.press("Escape")
+	drivertest.Until(t, "the menu to close", func() bool { return origin() == "XTerm" })
+	r.do(nil, text("end"))
+	term.Expect(t, "end")
+}
+
+func TestEveryNamedKeyCanBePressed(t *testing.T) {
+	r := newRig(t, drivertest.Options{})
+	term := r.Terminal(t)
+	r.press("ArrowUp", "Home", "Delete", "F5", "shift+Tab", "Escape")
+	term.Expect(t, "\x1b[A\x1b[H\x1b[3~\x1b[15~\x1b[Z\x1b")
+	r.press(wire.KeyNames...)
+}
+
+func BenchmarkType(b *testing.B) {
+	for name, s := range map[string]string{"ascii": strings.Repeat("Hello, W. ", 10), "ideographs": ideographs(100)} {
+		b.Run(name, func(b *testing.B) {
+			r := newRig(b, managed)
+			term := r.Terminal(b)
+			r.press("Shift")
+			want := ""
+			for b.Loop() {
+				r.do(nil, text(s))
+				want += s
+			}
+			term.Expect(b, want)
+		})
+	}
+}
