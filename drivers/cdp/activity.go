@@ -101,7 +101,7 @@ func (t *Tab) handleActivity(m *message) {
 		delete(t.loads, e.RequestID)
 	})
 
-	print := func(level, text string) {
+	log := func(level, text string) {
 		t.console = keep(t.console, fmt.Sprintf("%s: %.*s", level, maxEntryText, text))
 	}
 	on(m, runtime.ConsoleAPICalled, func(e *runtime.EventConsoleAPICalled) {
@@ -109,9 +109,9 @@ func (t *Tab) handleActivity(m *message) {
 		for i, arg := range e.Args {
 			parts[i] = describeObject(arg)
 		}
-		print(string(e.Type), strings.Join(parts, " "))
+		log(string(e.Type), strings.Join(parts, " "))
 	})
-	on(m, runtime.ExceptionThrown, func(e *runtime.EventExceptionThrown) { print("uncaught", describeException(e.ExceptionDetails)) })
+	on(m, runtime.ExceptionThrown, func(e *runtime.EventExceptionThrown) { log("uncaught", describeException(e.ExceptionDetails)) })
 }
 
 func describeObject(object *runtime.RemoteObject) string {

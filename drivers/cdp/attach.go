@@ -104,7 +104,7 @@ func (b *Browser) Visible(ctx context.Context) (*Tab, error) {
 			if err != nil {
 				return
 			}
-			defer send(b.root, target.DetachFromTarget, target.DetachFromTargetParams{SessionID: attached.SessionID})
+			defer send(b.root, target.DetachFromTarget, target.DetachFromTargetParams(attached))
 			answer, err := do(ctx, session{b.root.conn, attached.SessionID}, runtime.Evaluate,
 				runtime.EvaluateParams{Expression: "document.hidden ? 0 : 1 + document.hasFocus()"})
 			if err == nil {

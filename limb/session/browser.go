@@ -26,6 +26,7 @@ type browsing struct {
 	jar     cdp.Jar           // of the profile temp,
 	jarIn   *cdp.Browser      // in this browser
 	uploads string            // its folder of files that pages may still read
+	given   []string          // their folders in it, oldest first
 }
 
 // browserPlace is a browser:// command's reflex.Place.

@@ -17,7 +17,7 @@ import (
 	"limbic/protocol/wire"
 )
 
-// receive puts the command's artifacts on disk, each in a folder of its own, where the browser can read them.
+// receive puts the command's artifacts on disk, where the browser can read them.
 func (p *browserPlace) receive() (err error) {
 	p.files = map[string]string{}
 	for _, artifact := range p.cmd.Artifacts {
@@ -33,14 +33,24 @@ func (p *browserPlace) receive() (err error) {
 		if err != nil {
 			return err
 		}
+		p.files[artifact.SHA256] = file.Name()
 		_, err = io.Copy(file, artifact.Body)
-		if err := errors.Join(err, file.Close()); err != nil {
+		if err := errors.Join(err, file.Close(), artifact.Body.Close()); err != nil {
 			return err
 		}
-		p.files[artifact.SHA256] = file.Name()
 	}
 	return nil
 }
+
+// discard removes what receive stored. A file that a page was given lives on under that name.
+func (p *browserPlace) discard() {
+	for _, path := range p.files {
+		_ = os.Remove(path) // the session's end tries again
+	}
+}
+
+// maxGiven is how many files a session keeps for its pages, which read one only when they send it.
+const maxGiven = 32
 
 // named gives an artifact the name that the page will see.
 func (p *browserPlace) named(args browserArgs) (string, error) {
@@ -61,6 +71,10 @@ func (p *browserPlace) named(args browserArgs) (string, error) {
 	dir, err := os.MkdirTemp(p.uploads, "")
 	if err != nil {
 		return "", err
+	}
+	if p.given = append(p.given, dir); len(p.given) > maxGiven {
+		_ = os.RemoveAll(p.given[0]) // likewise
+		p.given = p.given[1:]
 	}
 	return filepath.Join(dir, name), os.Link(p.files[args.Artifact], filepath.Join(dir, name))
 }

@@ -132,6 +132,7 @@ func (s *Set) Do(ctx context.Context, cmd wire.Command, call catalog.Call, grant
 	}
 	place := &browserPlace{set: s, session: in, ctx: ctx, cmd: cmd, grants: grants}
 	defer place.leave()
+	defer place.discard()
 	if err := place.receive(); err != nil {
 		return wire.Failure(err, wire.No)
 	}
