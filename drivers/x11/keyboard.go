@@ -32,9 +32,7 @@ type keyboard struct {
 }
 
 func (d *Driver) keyboard(ctx context.Context) (*keyboard, error) {
-	// The core keyboard takes on the layout of the device last used, and XTEST's
-	// may differ from the real one's. Releasing a key that is up selects it unseen.
-	d.fake(xproto.KeyRelease, byte(d.setup.MinKeycode))
+	d.selectXTEST()
 	k := &keyboard{Driver: d}
 	free, err := until(ctx, heldLimit, func() (_ bool, err error) {
 		k.state, err = d.keyState()
@@ -52,7 +50,9 @@ func (d *Driver) keyboard(ctx context.Context) (*keyboard, error) {
 	k.numLock = k.state.locked & k.keys.modifier(symNumLock, k.state.group).modifiers
 	k.layout = k.keys.strokes(k.state.group, k.numLock)
 	k.shift = k.keys.modifier(symShift, k.state.group).code
-	k.spare = k.keys.spare()
+	if k.keys.device == coreDevice {
+		k.spare = k.keys.spare()
+	}
 	return k, nil
 }
 
@@ -64,39 +64,29 @@ func (k *keyboard) unlock() {
 }
 
 func (k *keyboard) restore() {
-	k.assign(k.spare[:k.borrowed], make([]xproto.Keysym, 2*k.borrowed))
+	_ = k.borrow(nil)
 	if k.unlocked != 0 {
 		k.lockModifiers(k.unlocked, k.state.locked, k.state.latched)
 	}
 	_ = k.sync() // a lost connection is for the next call to report: the keys have gone in
 }
 
-// assign gives each keycode two symbols. Every request makes all clients reload
-// the keymap, so neighbours share one, and the grab has them all seen at once.
-func (k *keyboard) assign(codes []xproto.Keycode, symbols []xproto.Keysym) {
-	if len(codes) == 0 {
-		return
+// borrow puts symbols on the spare keycodes, two on each, and empties the others
+// that were borrowed. It is one change of the keymap, with the keys in between
+// rewritten as they are: a window manager may spend 50 ms on each change.
+func (k *keyboard) borrow(symbols []xproto.Keysym) error {
+	const twoLevel = 1 // the type, in every keymap, whose second level is Shift's
+	if k.borrowed = max(k.borrowed, (len(symbols)+1)/2); k.borrowed == 0 {
+		return nil
 	}
-	xproto.GrabServer(k.conn)
-	defer xproto.UngrabServer(k.conn)
-	for len(codes) > 0 {
-		n := 1
-		for n < len(codes) && codes[n] == codes[n-1]+1 {
-			n++
-		}
-		xproto.ChangeKeyboardMapping(k.conn, byte(n), codes[0], 2, symbols[:2*n])
-		codes, symbols = codes[n:], symbols[2*n:]
+	base := int(k.keys.keys[0].code)
+	first := int(k.spare[0])
+	keys := slices.Clone(k.keys.keys[first-base : int(k.spare[k.borrowed-1])-base+1])
+	for i := 0; i < len(symbols); i += 2 {
+		code, pair := k.spare[i/2], []xproto.Keysym{symbols[i], symbols[min(i+1, len(symbols)-1)]}
+		keys[int(code)-first] = key{code: code, types: [4]byte{twoLevel}, groupInfo: 1, width: 2, symbols: pair}
 	}
-}
-
-// borrow puts symbols on the spare keycodes, two on each.
-func (k *keyboard) borrow(symbols []xproto.Keysym) {
-	if len(symbols)%2 == 1 {
-		// The server would make a lone É into é and É.
-		symbols = append(slices.Clip(symbols), symbols[len(symbols)-1])
-	}
-	k.borrowed = max(k.borrowed, len(symbols)/2)
-	k.assign(k.spare[:len(symbols)/2], symbols)
+	return k.setKeys(keys)
 }
 
 // plan takes the next run from the start of text: its strokes, and the symbols
@@ -199,7 +189,11 @@ func (k *keyboard) carryOn(ctx context.Context, before receiver, last rune) (rec
 
 // run sends strokes, and returns once the spare keycodes may be changed again.
 func (k *keyboard) run(ctx context.Context, to receiver, strokes []stroke, missing []xproto.Keysym) error {
-	k.borrow(missing)
+	if len(missing) > 0 {
+		if err := k.borrow(missing); err != nil {
+			return err
+		}
+	}
 	for _, s := range strokes {
 		k.strike(s)
 	}
@@ -305,7 +299,9 @@ func (k *keyboard) strikeInGroup(group byte, s stroke) error {
 }
 
 func (k *keyboard) strikeBorrowed(ctx context.Context, to receiver, held stroke, symbol xproto.Keysym) error {
-	k.borrow([]xproto.Keysym{symbol, shifted(symbol)})
+	if err := k.borrow([]xproto.Keysym{symbol, shifted(symbol)}); err != nil {
+		return err
+	}
 	k.strike(append(held, k.spare[0]))
 	// A window that closes has read its ctrl+q.
 	passed, err := k.fence(ctx, to)

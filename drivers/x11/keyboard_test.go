@@ -61,6 +61,8 @@ func TestTypingIsExactOnEveryLayout(t *testing.T) {
 			if r.keyboardState() != before {
 				t.Error("the keymap or the locks changed")
 			}
+			// A window manager that is buried in keymap changes passes on no click.
+			r.do(&term.Middle, surface.Input{Kind: surface.Click})
 		})
 	}
 }

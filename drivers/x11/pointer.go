@@ -3,6 +3,7 @@ package x11
 import (
 	"context"
 	"image"
+	"time"
 
 	"github.com/jezek/xgb/xproto"
 	"github.com/jezek/xgb/xtest"
@@ -13,6 +14,9 @@ import (
 
 // X reports the wheel as these buttons. Its first three are numbered as in package desktop.
 const wheelUp, wheelDown, wheelLeft, wheelRight = 4, 5, 6, 7
+
+// clickLimit is how long a busy window manager may hold a click back.
+const clickLimit = 4 * time.Second
 
 func (d *Driver) fake(event, detail byte) {
 	xtest.FakeInput(d.conn, event, detail, 0, 0, 0, 0, 0)
@@ -42,7 +46,7 @@ func (d *Driver) Point(ctx context.Context, states ...desktop.Pointer) (wire.Del
 		}
 		// A window manager freezes the pointer while it considers a click, and keys
 		// would overtake it. The button reads as down until the click has been passed on.
-		passed, err := until(ctx, focusLimit, func() (bool, error) {
+		passed, err := until(ctx, clickLimit, func() (bool, error) {
 			pointer, err := xproto.QueryPointer(d.conn, d.root).Reply()
 			return err == nil && pointer.Mask&released == 0, err
 		})

@@ -1,6 +1,7 @@
 package x11
 
 import (
+	"encoding/binary"
 	"errors"
 
 	"github.com/jezek/xgb"
@@ -14,7 +15,14 @@ const (
 	xkbGetState       = 4
 	xkbLatchLockState = 5
 	xkbGetMap         = 8
+	xkbSetMap         = 9
 )
+
+// The server makes these keyboards first, so their ids never vary.
+const coreDevice, xtestDevice = 3, 5
+
+// Parts of a keymap.
+const typesPart, symbolsPart, modifiersPart = 1, 2, 4
 
 func (d *Driver) useXKB() error {
 	reply, err := d.request("XKEYBOARD", xkbUseExtension, []byte{1, 0, 0, 0}, true).Reply()
@@ -67,17 +75,48 @@ type key struct {
 }
 
 type keymap struct {
-	types []keyType
-	keys  []key
+	device byte
+	types  []keyType
+	keys   []key
 }
 
 func (d *Driver) keymap() (*keymap, error) {
-	const types, symbols, modifierMap = 1, 2, 4
-	reply, err := d.xkb(xkbGetMap, 28, true, types|symbols|modifierMap).Reply()
+	reply, err := d.xkb(xkbGetMap, 28, true, typesPart|symbolsPart|modifiersPart).Reply()
 	if err != nil {
 		return nil, err
 	}
 	return parseKeymap(reply)
+}
+
+// selectXTEST makes the core keyboard take on XTEST's layout, which may differ
+// from the real keyboard's. It follows the device last used, and releasing a key
+// that is up is a use that no application sees.
+func (d *Driver) selectXTEST() { d.fake(xproto.KeyRelease, byte(d.setup.MinKeycode)) }
+
+// setKeys replaces the symbols of consecutive keys. Real keyboards keep their own keymaps.
+func (d *Driver) setKeys(keys []key) error {
+	body, total := make([]byte, 32), 0
+	for _, k := range keys {
+		body = append(append(body, k.types[:]...), k.groupInfo, byte(k.width))
+		body = binary.LittleEndian.AppendUint16(body, uint16(len(k.symbols)))
+		for _, symbol := range k.symbols {
+			body = binary.LittleEndian.AppendUint32(body, uint32(symbol))
+		}
+		total += len(k.symbols)
+	}
+	body[2] = symbolsPart
+	body[6], body[7] = byte(d.setup.MinKeycode), byte(d.setup.MaxKeycode)
+	body[10], body[11] = byte(keys[0].code), byte(len(keys))
+	xgb.Put16(body[12:], uint16(total))
+
+	xproto.GrabServer(d.conn)
+	d.selectXTEST()
+	body[0] = xtestDevice
+	first := d.request("XKEYBOARD", xkbSetMap, body, false)
+	body[0] = coreDevice
+	second := d.request("XKEYBOARD", xkbSetMap, body, false)
+	xproto.UngrabServer(d.conn)
+	return errors.Join(second.Check(), first.Check())
 }
 
 func parseKeymap(reply []byte) (*keymap, error) {
@@ -92,7 +131,7 @@ func parseKeymap(reply []byte) (*keymap, error) {
 	}
 	head := take(40)
 	typeCount, firstKey, keyCount, boundCount := head[15], int(head[17]), int(head[20]), head[33]
-	m := &keymap{}
+	m := &keymap{device: head[1]}
 	for range typeCount {
 		h := take(8)
 		t := keyType{mask: h[0], levels: map[byte]byte{}}
