@@ -3,6 +3,7 @@ package spine
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"net/http"
 	"os"
@@ -150,7 +151,7 @@ func (r *run) slowPath() error {
 		}
 		near := timing("slow."+work.name+".loopback", work.what+" on loopback, by a proxy", samples[0])
 		far := timing("slow."+work.name+".extra", fmt.Sprintf("  longer with %v of round trip", added), samples[added])
-		far.Value, far.P99 = far.Value-near.Value, 0
+		far.Value, far.P99 = math.Round((far.Value-near.Value)*1000)/1000, 0
 		r.add(near, far.between(addedMS*0.5, addedMS*1.5)) // nearer to one round trip than to none or two
 	}
 	return page.confirm()
