@@ -47,6 +47,13 @@ func keep[T any](list []T, entry T) []T {
 	return append(list, entry)
 }
 
+func shorten(text string) string {
+	if short := fmt.Sprintf("%.*s", maxEntryText, text); short != text {
+		return short + "…"
+	}
+	return text
+}
+
 // networkEvent is the part that we use of four large events.
 type networkEvent struct {
 	RequestID network.RequestID `json:"requestId"`
@@ -82,7 +89,7 @@ func (t *Tab) handleActivity(m *message) {
 			return
 		}
 		redirected.Status = e.RedirectResponse.Status
-		t.requests = keep(t.requests, Request{Method: e.Request.Method, URL: fmt.Sprintf("%.*s", maxEntryText, e.Request.URL), Type: strings.ToLower(e.Type), id: e.RequestID})
+		t.requests = keep(t.requests, Request{Method: e.Request.Method, URL: shorten(e.Request.URL), Type: strings.ToLower(e.Type), id: e.RequestID})
 		if t.watching && (e.Type == "Script" || e.Type == "Stylesheet") && e.FrameID != "" {
 			if t.loads == nil {
 				t.loads = map[network.RequestID]bool{}
@@ -102,7 +109,7 @@ func (t *Tab) handleActivity(m *message) {
 	})
 
 	log := func(level, text string) {
-		t.console = keep(t.console, fmt.Sprintf("%s: %.*s", level, maxEntryText, text))
+		t.console = keep(t.console, level+": "+shorten(text))
 	}
 	on(m, runtime.ConsoleAPICalled, func(e *runtime.EventConsoleAPICalled) {
 		parts := make([]string, len(e.Args))

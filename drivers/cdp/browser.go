@@ -123,7 +123,13 @@ func (b *Browser) tab(info *target.Info) *Tab {
 	if tab == nil {
 		tab = b.newTab(info.TargetID)
 		b.tabs[info.TargetID] = tab
-		if tab.opener = b.tabs[info.OpenerID]; tab.opener != nil && tab.opener.session.conn != nil {
+		tab.opener = b.tabs[info.OpenerID]
+		for _, other := range b.tabs { // a middle click's tab names no opener; those that Open makes are blank
+			if tab.opener == nil && other.opening && info.URL != "about:blank" {
+				tab.opener = other
+			}
+		}
+		if tab.opener != nil && tab.opener.session.conn != nil {
 			tab.opener.popups = append(tab.opener.popups, tab)
 			tab.opener.opening = false
 		}

@@ -135,6 +135,8 @@ func (t *Tab) handleFrames(s session, m *message) {
 	on(m, page.FrameRequestedNavigation, func(e *page.EventFrameRequestedNavigation) {
 		if e.Disposition == "currentTab" {
 			known(e.FrameID, func(f *frame) { f.requested = time.Now() })
+		} else if e.Disposition != "download" {
+			t.opening, t.openingBlank = len(t.popups) == 0, false
 		}
 	})
 	on(m, page.FrameStartedLoading, func(e *page.EventFrameStartedLoading) {

@@ -2,6 +2,7 @@ package cdp
 
 import (
 	"context"
+	"errors"
 	"image"
 	"math"
 	"time"
@@ -45,6 +46,7 @@ func (t *Tab) Deliver(ctx context.Context, in surface.Input) (wire.Delivered, er
 	if ctx.Err() != nil {
 		return wire.No, context.Cause(ctx)
 	}
+	defer func() { t.hung = errors.Is(ctx.Err(), context.DeadlineExceeded) }()
 	t.b.mu.Lock()
 	t.verdict, t.drag, t.picker = "", nil, nil
 	t.b.mu.Unlock()

@@ -112,28 +112,36 @@ func (t *Tab) typeText(ctx context.Context, in surface.Input) (wire.Delivered, e
 	} else if text == "" {
 		return t.judged(ctx, t.press(wire.Chord{Key: "Backspace"}).wait(ctx))
 	}
-	var sent acks
-	insert := func(run string) {
-		if run != "" {
-			sent = append(sent, send(t.session, input.InsertText, input.InsertTextParams{Text: run}))
+	// Enter and Tab as keys would send a message or leave the field.
+	isKey := func(r rune) bool { return r < utf8.RuneSelf && unicode.IsPrint(r) }
+	insert := func(run string) acks {
+		return acks{send(t.session, input.InsertText, input.InsertTextParams{Text: run})}
+	}
+	if body, last := text[:len(text)-1], text[len(text)-1:]; !isKey(rune(last[0])) && !t.aim.Keys {
+		return t.judged(ctx, insert(text).wait(ctx))
+	} else if body != "" && !t.aim.Keys {
+		// The key's answer comes after the text's, so only a wary field needs that one.
+		if sent := insert(body); !t.aim.Wary || len(text) > maxKeyed || sent.wait(ctx) != nil || !t.refused(ctx) {
+			return t.judged(ctx, t.press(wire.Chord{Key: last}).wait(ctx))
 		}
 	}
-	from := 0
-	for i, r := range text {
-		// Enter and Tab as keys would send a message or leave the field.
-		if r < utf8.RuneSelf && unicode.IsPrint(r) && (i == len(text)-1 || t.aim.Keys && len(text) <= maxKeyed) {
-			insert(text[from:i])
-			sent, from = append(sent, t.press(wire.Chord{Key: string(r)})...), i+1
-			if t.aim.Keys && sent.wait(ctx) != nil { // masks move the caret between keys
-				from = len(text)
-				break
-			} else if t.aim.Keys {
-				sent = nil
-			}
+	if len(text) > maxKeyed {
+		return t.judged(ctx, insert(text).wait(ctx))
+	}
+	var err error
+	for text != "" && err == nil { // each is awaited, since masks move the caret between keys
+		if n := strings.IndexFunc(text+" ", isKey); n > 0 {
+			err, text = insert(text[:n]).wait(ctx), text[n:]
+		} else {
+			err, text = t.press(wire.Chord{Key: text[:1]}).wait(ctx), text[1:]
 		}
 	}
-	insert(text[from:])
-	return t.judged(ctx, sent.wait(ctx))
+	return t.judged(ctx, err)
+}
+
+func (t *Tab) refused(ctx context.Context) bool {
+	refused, _ := ask[bool](ctx, t.aim.chain[0].world, "refused") // the next input meets the same error
+	return refused
 }
 
 // write sets a value that cannot be typed.
@@ -161,9 +169,9 @@ func (t *Tab) ReadBack(ctx context.Context) ([]surface.Written, error) {
 	}
 	t.written = nil
 	for w, indexes := range byWorld {
-		ids := make([]uint32, len(indexes))
+		ids := make([][2]int64, len(indexes))
 		for n, i := range indexes {
-			ids[n] = uint32(fields[i].Node)
+			ids[n] = [2]int64{int64(uint32(fields[i].Node)), int64(utf8.RuneCountInString(fields[i].Want))}
 		}
 		values, err := ask[[]*string](ctx, w, "values", ids)
 		if err != nil && !isRefusal(err) && !wire.Is(err, wire.DialogOpen) {
@@ -176,6 +184,13 @@ func (t *Tab) ReadBack(ctx context.Context) ([]surface.Written, error) {
 		}
 	}
 	return fields, nil
+}
+
+// Leave implements surface.Forms.
+func (t *Tab) Leave() {
+	if t.aim.chain != nil {
+		t.aim.chain[0].world.evaluate(true, "leave")
+	}
 }
 
 // Forget implements surface.Forms.

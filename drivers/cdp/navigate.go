@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"strconv"
 	"strings"
 
+	"github.com/chromedp/cdproto/cdp/jsonv2"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 
@@ -161,5 +163,10 @@ func (t *Tab) Eval(ctx context.Context, expression string) (json.RawMessage, wir
 	case reply.ExceptionDetails != nil:
 		return nil, wire.Yes, wire.Errorf(wire.ScriptFailed, "the script threw %.300q", describeException(reply.ExceptionDetails)).Then("correct it")
 	}
-	return json.RawMessage(cmp.Or(string(reply.Result.Value), "null")), wire.Yes, nil
+	if odd := reply.Result.UnserializableValue; odd != "" { // NaN, Infinity or a BigInt
+		return json.RawMessage(strconv.Quote(string(odd))), wire.Yes, nil
+	}
+	value := jsonv2.Value(cmp.Or(string(reply.Result.Value), "null"))
+	_ = value.Format(lenient) // undoes the browser's escaping of all that is not ASCII
+	return json.RawMessage(value), wire.Yes, nil
 }

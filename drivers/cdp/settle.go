@@ -93,6 +93,9 @@ func (t *Tab) Settle(ctx context.Context, limit time.Duration) (*surface.View, e
 	if err == nil {
 		view.Stirred = view.Stirred || t.stirred || len(t.popups) > 0 || t.picker != nil
 	}
+	if err == nil && t.unreachable != "" && t.aim.chain != nil && view.Document != t.last.Document {
+		err = loadFailure(t.unreachable, "it cannot be reached")
+	}
 	t.watching, t.opening = false, false
 	t.b.mu.Unlock()
 	return t.finish(view, err)

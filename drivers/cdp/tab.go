@@ -54,7 +54,7 @@ type Tab struct {
 	// Only the goroutine that drives the tab uses these.
 	last    *surface.View
 	ready   bool // its renderer has answered
-	hung    bool // the last look got no answer
+	hung    bool // the last look or input got no answer
 	aim     aim
 	written []written
 }

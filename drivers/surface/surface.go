@@ -63,6 +63,8 @@ type Glancer interface {
 type Forms interface {
 	// ReadBack reports on each field that was written since the last call.
 	ReadBack(ctx context.Context) ([]Written, error)
+	// Leave takes the focus from the last field that was written, before the next Settle.
+	Leave()
 	// Forget takes a field off that list.
 	Forget(field ID)
 	// Submitter finds the button that sends a field's form; zero if there is none.

@@ -196,6 +196,10 @@ func (c *chooser) shows(option surface.Node) bool {
 		}
 		shown := fold(n.Value + " " + n.Name)
 		near := n.Box.Min.Y < area.Max.Y+area.Dy() && n.Box.Max.Y > area.Min.Y-area.Dy() && n.ID != option.ID
+		// Text that stood there before counts only if it is the list's own, or is the option and no more.
+		if was := c.closed.index(n.ID); was >= 0 && looksSame(n, c.closed.Nodes[was]) && !n.Box.Overlaps(area) && fold(n.Name) != name {
+			return false
+		}
 		return near && (hasWords(shown, name) || hasWords(shown, fold(c.value)) || n.ID == c.list.ID && n.Value != c.list.Value && hasWords(name, fold(n.Value)))
 	})
 }

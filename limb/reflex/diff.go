@@ -98,7 +98,7 @@ func (s *Screen) diff(withFocus bool, limit int) string {
 		} else if r := s.refs[node.ID]; r != nil && takesRef(node) {
 			ref = refName(r.number)
 		}
-		lines = append(lines, "- "+line(ref, surface.Node{Role: node.Role, Name: fmt.Sprintf("%.*s", maxQuoted, node.Name)}, how))
+		lines = append(lines, "- "+line(ref, surface.Node{Role: node.Role, Name: shorten(node.Name, maxQuoted)}, how))
 	}
 	if len(gone) > maxRemoved {
 		lines = append(lines, fmt.Sprintf("- … %d more", len(gone)-maxRemoved))

@@ -98,9 +98,9 @@ func (st *Step) screenForms() (surface.Forms, bool) {
 	return forms, ok
 }
 
-// submit sends the form by its button if there is one, and otherwise by Enter.
-func (st *Step) submit(button surface.ID) error {
-	loc, in := Locator{}, surface.Input{Kind: surface.Press, Chord: wire.Chord{Key: "Enter"}}
+// submit sends the form by its button if there is one, and otherwise by Enter in a field.
+func (st *Step) submit(button surface.ID, loc Locator) error {
+	in := surface.Input{Kind: surface.Press, Chord: wire.Chord{Key: "Enter"}}
 	if i := st.screen.tree.index(button); i >= 0 {
 		loc, in = Locator{Ref: st.screen.Ref(i)}, leftClick
 		st.screen.known = st.screen.tree
@@ -127,25 +127,38 @@ func typeText(st *Step) error {
 	}
 	err := st.await(st.Args.Locator, editable, func(target found) (wire.Delivered, error) { return st.write(target, kind, st.Args.Text) })
 	if _, readable := st.screenForms(); err == nil && st.Args.Submit && !readable {
-		return st.submit(0) // there is nothing to check in between
+		return st.submit(0, Locator{}) // there is nothing to check in between
 	}
 	if err = st.confirm(err); err != nil || !st.Args.Submit {
 		return err
 	}
-	return st.submit(0)
+	return st.submit(0, Locator{})
 }
 
 // toggle clicks a box that is not as wanted. The result checks it, once the screen has settled.
 func (st *Step) toggle(target found, want bool) (delivered wire.Delivered, verify func() error, err error) {
 	node := target.node()
 	isSet := func(n surface.Node) bool { return n.State.Has(surface.Checked | surface.Pressed) }
+	verify = func() error {
+		now := st.screen.tree
+		i := now.index(node.ID)
+		if same := now.matches(Locator{Role: node.Role, Name: node.Name}, nil, 0, len(now.Nodes)); i < 0 && len(same) == 1 {
+			i = same[0] // redrawn
+		}
+		if i < 0 || now.Dialog != nil {
+			st.Note("%s %s could not be read back", node.Role, quote(node.Name, maxQuoted))
+		} else if isSet(now.Nodes[i]) != want || now.Nodes[i].State.Has(surface.Mixed) {
+			return wire.Errorf(wire.Mismatch, "%s did not stay at checked=%v", st.screen.describe(now, i), want).Then("look for what the page says about it")
+		}
+		return nil
+	}
 	switch {
 	case !checkable(node) && node.Role != "button":
 		err = &surface.Obstacle{Code: wire.Unsupported, What: "is not a checkbox, switch or radio button"}
 	case st.dirty: // an earlier field may have changed it
 		err = &surface.Obstacle{Code: wire.Stale}
 	case isSet(node) == want && !node.State.Has(surface.Mixed) && (want || checkable(node)):
-		return wire.No, func() error { return nil }, nil
+		return wire.No, verify, nil
 	case !checkable(node) && !isSet(node):
 		err = &surface.Obstacle{Code: wire.Unsupported, What: "does not say whether it is on, so it can only be clicked"}
 	case node.Role == "radio" && !want:
@@ -155,19 +168,14 @@ func (st *Step) toggle(target found, want bool) (delivered wire.Delivered, verif
 		return wire.No, nil, err
 	}
 	delivered, err = st.send(target, leftClick, nil)
-	return delivered, func() error {
-		now := st.screen.tree
-		i := now.index(node.ID)
-		if same := now.matches(Locator{Role: node.Role, Name: node.Name}, nil, 0, len(now.Nodes)); i < 0 && len(same) == 1 {
-			i = same[0] // redrawn
+	if err == nil && node.State.Has(surface.Mixed) { // one click may have gone the other way
+		st.delivered(delivered)
+		err = st.Settle()
+		if now, i := st.screen.tree, st.screen.tree.index(node.ID); err == nil && i >= 0 && isSet(now.Nodes[i]) != want {
+			_, err = st.send(found{now, i, target.Target}, leftClick, nil)
 		}
-		if i >= 0 && now.Dialog == nil && (isSet(now.Nodes[i]) != want || now.Nodes[i].State.Has(surface.Mixed)) {
-			return wire.Errorf(wire.Mismatch, "%s was clicked, but checked is still not %v", st.screen.describe(now, i), want).Then("look for what the page says about it")
-		} else if i < 0 || now.Dialog != nil {
-			st.Note("%s %s could not be read back", node.Role, quote(node.Name, maxQuoted))
-		}
-		return nil
-	}, err
+	}
+	return delivered, verify, err
 }
 
 func check(st *Step) error {
@@ -223,6 +231,9 @@ func fillForm(st *Step) error {
 	if st.Result.Delivered == wire.No && !st.Args.Submit {
 		return nil // all was as wanted
 	}
+	if forms, ok := st.screenForms(); ok {
+		forms.Leave()
+	}
 	if err := st.confirm(nil); err != nil {
 		return err
 	}
@@ -239,12 +250,12 @@ func fillForm(st *Step) error {
 
 // submitForm sends the form of the last field.
 func (st *Step) submitForm() error {
+	last := st.Args.Fields[len(st.Args.Fields)-1].Locator
 	forms, ok := st.screenForms()
 	if !ok || st.before.Document != st.screen.tree.Document {
-		return st.submit(0)
+		return st.submit(0, last)
 	}
 	var button surface.ID
-	last := st.Args.Fields[len(st.Args.Fields)-1].Locator
 	err := st.await(last, func(n surface.Node) bool { return isField(n) || hasOptions(n) }, func(target found) (wire.Delivered, error) {
 		ctx, cancel := st.patient(0)
 		defer cancel()
@@ -258,7 +269,7 @@ func (st *Step) submitForm() error {
 	if err != nil {
 		return err
 	}
-	return st.submit(button)
+	return st.submit(button, last)
 }
 
 func describeOptions(t *tree, list []int) string {

@@ -296,7 +296,7 @@ func (st *Step) locate(loc Locator, fits fit) (found, error) {
 	i := list[0]
 	// An element that the page has quietly given another meaning is not what the caller saw.
 	if was := screen.known.index(t.Nodes[i].ID); loc.byRef() && was >= 0 && !t.Nodes[i].State.Has(surface.Editable) && t.selector == "" &&
-		(screen.known.Nodes[was].Name != t.Nodes[i].Name || screen.known.heading(was) != t.heading(i)) {
+		screen.known.meaning(was) != t.meaning(i) {
 		return found{}, wire.Errorf(wire.Stale, "%s has changed since you saw it: it is now %s", loc, screen.candidates(t, list)).Then("repeat the command if you still mean it")
 	}
 	return found{t, i, surface.Target{Node: t.Nodes[i].ID}}, nil

@@ -52,7 +52,11 @@ func (t *tree) block(i int, links bool) string {
 	case node.Role == "link" && links && node.Hint != "":
 		return both(fmt.Sprintf("[%s](%s)", node.Name, node.Hint))
 	case node.Role == "listitem":
-		return "- " + strings.ReplaceAll(strings.ReplaceAll(both(node.Name), "\n\n", "\n"), "\n", "\n  ")
+		bullet := "- "
+		if node.Hint != "" {
+			bullet = node.Hint + ". "
+		}
+		return bullet + strings.ReplaceAll(strings.ReplaceAll(both(node.Name), "\n\n", "\n"), "\n", "\n  ")
 	case node.Role == "code":
 		return "```\n" + strings.TrimRight(node.Value, "\n") + "\n```"
 	case node.Role == "image":

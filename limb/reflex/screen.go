@@ -24,6 +24,7 @@ type Session struct {
 	lastRef uint64
 	salt    uint64 // makes its URNs meaningless in another session
 	secrets []string
+	hide    *strings.Replacer // strikes them out
 }
 
 // NewSession starts a session.

@@ -21,22 +21,30 @@ const (
 func (s *Session) keepSecret(value string) {
 	if len(value) >= minSecret && !slices.Contains(s.secrets, value) {
 		s.secrets = append(s.secrets[max(0, len(s.secrets)-maxSecrets):], value)
+		s.hide = s.striker()
 	}
 }
 
 func (s *Session) scrub(result *wire.Result) {
-	if len(s.secrets) == 0 {
-		return
+	if s.hide != nil {
+		scrubResult(result, s.hide)
 	}
+}
+
+// striker replaces each secret as it is, quoted, in an address, and cut short.
+func (s *Session) striker() *strings.Replacer {
 	var pairs []string
 	for _, secret := range slices.SortedFunc(slices.Values(s.secrets), func(a, b string) int { return len(b) - len(a) }) {
 		quoted := strconv.Quote(secret)
 		query := url.QueryEscape(secret)
 		for _, form := range []string{secret, quoted[1 : len(quoted)-1], query, formEscapes.Replace(query), strings.ReplaceAll(query, "+", "%20"), url.PathEscape(secret)} {
 			pairs = append(pairs, form, mask)
+			for n := minSecret; n < min(len(form), maxShown); n++ {
+				pairs = append(pairs, form[:n]+"…", mask+"…")
+			}
 		}
 	}
-	scrubResult(result, strings.NewReplacer(pairs...))
+	return strings.NewReplacer(pairs...)
 }
 
 // formEscapes turns Go's query encoding into a browser's.

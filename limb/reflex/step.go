@@ -184,6 +184,9 @@ func (st *Step) delivered(now wire.Delivered) {
 
 // Show makes text all that the step says of the screen, cut to the step's limit.
 func (st *Step) Show(text string) string {
+	if hide := st.session.hide; hide != nil { // first, since the cut may fall inside a secret
+		text = hide.Replace(text)
+	}
 	text, rest := cut(text, st.limit())
 	if rest > 0 {
 		st.Note("cut, with about %d tokens left out; raise limit (0 for all), or ask for a part", rest)

@@ -16,12 +16,14 @@ const (
 	maxOptions   = 12   // of a native list, unless the caller asked for everything
 )
 
-func quote(s string, most int) string {
+func shorten(s string, most int) string {
 	if len(s) > most && utf8.RuneCountInString(s) > most {
-		s = fmt.Sprintf("%.*s…", most, s)
+		return fmt.Sprintf("%.*s…", most, s)
 	}
-	return strconv.Quote(s)
+	return s
 }
+
+func quote(s string, most int) string { return strconv.Quote(shorten(s, most)) }
 
 var stateWords = []struct {
 	state surface.State
@@ -74,7 +76,7 @@ func line(ref string, node surface.Node, how style) string {
 		} else if how.options {
 			words = append(words, "of", quote(strings.Join(list, "|"), most))
 		}
-	case node.Hint != "" && node.Role != "heading" && (node.Name == "" || node.Role != "link" && how.options):
+	case node.Hint != "" && node.Role != "heading" && node.Role != "listitem" && (node.Name == "" || node.Role != "link" && how.options):
 		words = append(words, fmt.Sprintf("(%.80s)", node.Hint))
 	}
 	for _, s := range stateWords {

@@ -3,6 +3,7 @@ package reflex
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"limbic/drivers/surface"
 )
@@ -93,8 +94,8 @@ func (t *tree) labelFor(i int) string {
 		switch {
 		case beside && box.Min.X >= field.Max.X-4 && t.Nodes[i].State.Has(surface.Checkable) && j > i:
 			gap = (box.Min.X - field.Max.X) / 8
-		case beside && box.Max.X <= field.Min.X+4:
-			gap = 8 + (field.Min.X-box.Max.X)/8
+		case beside && (box.Max.X <= field.Min.X+4 || j < i && box.Min.X >= field.Max.X-4): // the latter from right to left
+			gap = 8 + max(field.Min.X-box.Max.X, box.Min.X-field.Max.X)/8
 		case !checkable(t.Nodes[i]) && box.Max.Y <= field.Min.Y+4 && box.Min.X < field.Max.X && box.Max.X > field.Min.X && field.Min.Y-box.Max.Y < 50:
 			gap = 100 + field.Min.Y - box.Max.Y
 		case j == i+1 && node.State.Has(surface.Paired):
@@ -178,6 +179,19 @@ func (t *tree) heading(i int) string {
 		}
 	}
 	return ""
+}
+
+// meaning is what a person would take node i for: its name, its heading, and the text before it
+// on its line. Numbers in that text may tick, unless they tell it from a namesake.
+func (t *tree) meaning(i int) [3]string {
+	node, lead := t.Nodes[i], ""
+	if i > 0 && t.Nodes[i-1].Role == "text" && t.Nodes[i-1].Box.Max.Y > node.Box.Min.Y {
+		namesake := func(n surface.Node) bool { return n.Name == node.Name && n.ID != node.ID }
+		if lead = t.Nodes[i-1].Name; !slices.ContainsFunc(t.Nodes, namesake) {
+			lead = without(lead, unicode.IsDigit)
+		}
+	}
+	return [3]string{node.Name, t.heading(i), lead}
 }
 
 func (t *tree) focused() int {

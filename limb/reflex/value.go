@@ -20,6 +20,9 @@ func sameValue(want, got string, rich bool) bool {
 		return without(want, blank) == without(got, blank)
 	}
 	if wanted, held := amounts(want), amounts(got); wanted != nil && held != nil {
+		if !strings.ContainsAny(got, ".,") {
+			wanted = wanted[:1] // nothing says that this field takes 1.500 for 1500
+		}
 		return slices.ContainsFunc(wanted, func(w *big.Rat) bool {
 			return slices.ContainsFunc(held, func(h *big.Rat) bool { return w.Cmp(h) == 0 })
 		})
@@ -32,7 +35,7 @@ func sameValue(want, got string, rich bool) bool {
 	if !strings.HasPrefix(want, "+") {
 		got = countryCode.ReplaceAllString(got, "")
 	}
-	if strings.HasPrefix(want, "-") != strings.HasPrefix(got, "-") {
+	if strings.HasPrefix(want, "-") != strings.HasPrefix(got, "-") || decimal.MatchString(got) {
 		return false
 	}
 	rest := []rune(without(want, separator))
@@ -52,6 +55,7 @@ func without(s string, drop func(rune) bool) string {
 
 var (
 	countryCode = regexp.MustCompile(`^\+\d{1,3}[ (]`)
+	decimal     = regexp.MustCompile(`^\d+[.,]\d+$`)
 	// The two ways to write an amount, each with an optional sign, currency or unit.
 	pointAmount = regexp.MustCompile(`^(-?)\p{Sc}? ?(-?)(\d{1,3}(?:[, ']\d{3})+|\d+)(?:\.(\d*))? ?(?:\p{Sc}|%)?$`)
 	commaAmount = regexp.MustCompile(`^(-?)\p{Sc}? ?(-?)(\d{1,3}(?:[. ']\d{3})+|\d+)(?:,(\d*))? ?(?:\p{Sc}|%)?$`)

@@ -27,8 +27,8 @@ function reaches(hit, el) {
   // Text slotted into a component is hit as its host.
   if (hit && shadowOf(hit) && closestOf(el, (at) => at === hit) && el.querySelector('slot')) return true;
   // A wrapper stands for the one control in it, as an option does for its checkbox and a combobox for its field.
-  return !!first && !!closestOf(first, (at) => at === el) && (takesText(first) || tidy(el.innerText) === tidy(first.innerText)
-    || (first.type === 'checkbox' && CONTROL_ROLES.has(roleOf(el, el.localName))));
+  return !!first && !!closestOf(first, (at) => at === el) && (takesText(first) || tidy(el.ariaLabel ?? el.innerText) === tidy(first.ariaLabel ?? first.innerText)
+    || (first.type === 'checkbox' && /option|item|checkbox|switch/.test(el.role ?? '')));
 }
 
 /** Names what lies over the target: its dialog if it has one. @param {El | null} hit @returns {Outcome} */
@@ -44,6 +44,7 @@ function coveredBy(hit) {
 /** @param {Row} row @returns {DOMRect[]} the pieces in which it is drawn */
 function piecesOf(row) {
   const run = row.role === 'text' ? row : row.text?.role === 'text' && row.text.node.isConnected && !CONTROL_ROLES.has(row.role) && row.text;
+  if (row.node.localName === 'area') return [areaBox(row.node)];
   let pieces = [...(run ? rangeOf(run) : faceOf(row.node)).getClientRects()].filter((box) => box.width && box.height);
   if (!pieces.length && !run) { // display: contents, or an inline around floats
     textRange.selectNodeContents(row.node);
@@ -144,7 +145,7 @@ function judge(event) {
     slipped = JSON.stringify(el.getBoundingClientRect()) !== JSON.stringify(guard.box);
   }
   // The rest of a text must not spill into another field if the page moves the focus.
-  if (guard.verdict === 'hit' && (by !== 'text' || event.type === 'keyup' || right())) return;
+  if (guard.verdict === 'hit' && (by !== 'text' || event.type === 'keyup' || right() || (el && isCodeBox(el) && isCodeBox(focusedElement())))) return;
   event.preventDefault();
   event.stopImmediatePropagation();
 }

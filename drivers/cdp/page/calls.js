@@ -1,7 +1,7 @@
 // What the limb calls. Each call answers with named outcomes; Go decides on retries.
 
 let shown = { version: 0, text: '', changes: 0, top: 0, traces: '' };
-let lastKind = '';
+let lastKind = '', heldBefore = '';
 /** The target of the last prepare. @type {El | undefined} */
 let prepared;
 /** Fields that were written, kept in case the page removes them before they are read back. @type {Map<number, El>} */
@@ -46,7 +46,7 @@ function enter(el, kind, atCaret) {
   let took = false;
   const note = () => { took = true; };
   el.addEventListener('focus', note, true);
-  if (focusedElement() !== el) el.focus({ preventScroll: true });
+  if (focusedElement() !== el || (el === document.body && !atCaret) || !document.hasFocus()) el.focus({ preventScroll: true });
   el.removeEventListener('focus', note, true);
   if (!atCaret && kind !== 'choose' && focusedElement() !== el && !(took && kind === 'focus')) {
     return { code: 'unsupported', what: took ? 'gave the focus away as soon as it had it' : 'does not take the focus' };
@@ -57,7 +57,8 @@ function enter(el, kind, atCaret) {
   if (SET_NOT_TYPED.has(el.type)) return { direct: true };
   return { ...placeCaret(el, kind === 'replace' ? 'all' : atCaret ? 'caret' : 'end'), oneLine: el.localName === 'input', rich: !('select' in el),
     helper: Math.min(el.offsetWidth, el.offsetHeight) < 4 || !el.checkVisibility({ opacityProperty: true }),
-    keys: hearsKeys.has(el) || el.hasAttribute('onkeydown') || el.hasAttribute('onkeypress') };
+    wary: el.localName === 'input' && !!closestOf(el, (at) => hearsKeys.has(at)),
+    keys: isCodeBox(el) || hearsKeys.has(el) || el.hasAttribute('onkeydown') || el.hasAttribute('onkeypress') };
 }
 
 /** @param {string} kind @param {number} id @param {{ x: number, y: number } | null} point @returns {Promise<Outcome>} */
@@ -94,6 +95,7 @@ async function prepare(kind, id, point) {
   if (el.localName === 'canvas') activity.stirred = true; // nothing tells whether it was drawn on
   prepared = el;
   lastKind = kind;
+  heldBefore = el.value;
   return { ...spot, node: idOf(el), origin: self.origin, secret: isPassword(el), plain: takesText(el) && !isPassword(el) };
 }
 
@@ -147,7 +149,7 @@ const calls = {
     const el = rowWithId(id)?.node;
     if (!el?.isConnected) return { code: 'stale' };
     const place = () => {
-      const box = contentBox(el), x = box.x + box.width * across, y = box.y + box.height * down;
+      const { x, y } = pointInFrame(el, across, down);
       return { x, y, hit: elementAt(x, y) };
     };
     let at = place();
@@ -180,11 +182,17 @@ const calls = {
     return { wheel: !scroller };
   },
 
-  /** @param {number[]} list */
-  values: (list) => list.map((id) => {
+  /** @param {[number, number][]} list each field, and the length of what it should hold */
+  values: (list) => list.map(([id, length]) => {
     const el = written.get(id);
-    return el ? heldBy(el).toWellFormed() : null;
+    return el ? keptBy(el, length).toWellFormed() : null;
   }),
+
+  /** Whether the last text was turned away whole, as by a mask that works from keys alone. */
+  refused: () => prepared?.value === heldBefore,
+
+  /** Leaves a field, which is when many pages take its value. */
+  leave() { if (prepared && takesText(prepared) && prepared === focusedElement()) prepared.blur(); },
 
   /** @param {number} id */
   submitter(id) {

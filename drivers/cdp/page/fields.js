@@ -25,6 +25,22 @@ function heldBy(el) {
   return el.isContentEditable && el.localName !== 'input' ? el.innerText.replace(/\n+$/, '') : el.value ?? '';
 }
 
+/** One of a row of boxes that take a character each. @param {El | null} el */
+const isCodeBox = (el) => el?.localName === 'input' && el.maxLength === 1;
+
+/** What a field kept of a text, counting the boxes after it if each has one character. @param {El} el @param {number} length */
+function keptBy(el, length) {
+  let kept = heldBy(el);
+  if (kept.length !== 1 || length < 2 || el.localName !== 'input') return kept;
+  /** @type {El[]} */
+  const inputs = [.../** @type {Document} */ (el.getRootNode()).querySelectorAll('input')];
+  for (const box of inputs.slice(inputs.indexOf(el) + 1, inputs.indexOf(el) + length)) {
+    if (box.value.length !== 1 || box.type !== el.type || box.offsetWidth !== el.offsetWidth) break;
+    kept += box.value;
+  }
+  return kept;
+}
+
 /** The value as it may be shown. @param {El} el @param {string} role @returns {string} */
 function valueOf(el, role) {
   if (takesText(el) || el.localName === 'select' || el.type === 'file') return isPassword(el) ? heldBy(el) && '•' : heldBy(el);

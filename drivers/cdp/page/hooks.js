@@ -125,6 +125,7 @@ function installHooks(token) {
   const marks = { click: 1, dblclick: 1, mousedown: 1, mouseup: 1, pointerdown: 1, contextmenu: 1, keydown: 2, keypress: 2 };
   /** @param {unknown} element @param {number} detail */
   function mark(element, detail) {
+    if (detail === 2 && (element === document || element === window)) element = document.documentElement;
     if (!detail || !probe || !(element instanceof Element)) return;
     // An event may not carry a node out of its shadow tree, so there it is raised on the node itself.
     const inside = element.getRootNode() instanceof ShadowRoot;

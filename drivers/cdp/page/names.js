@@ -37,7 +37,7 @@ function roleOf(el, tag) {
   }
   if (tag === 'input') return el.list && el.type !== 'range' ? 'combobox' : INPUT_ROLES[el.type] ?? 'textbox';
   if (tag === 'select') return el.multiple || el.size > 1 ? 'listbox' : 'combobox';
-  if (tag === 'a' && (el.hasAttribute('href') || el.hasAttribute('xlink:href'))) return 'link';
+  if ((tag === 'a' || tag === 'area') && (el.hasAttribute('href') || el.hasAttribute('xlink:href'))) return 'link';
   if ((tag === 'body' || el.hasAttribute('contenteditable')) && isEditor(el)) return 'textbox';
   return TAG_ROLES[tag] ?? '';
 }
@@ -110,7 +110,7 @@ function statedName(el, subject) {
   const label = tidy(el.getAttribute('aria-label'))
     || (el === subject && 'labels' in el && tidy(labelsOf(el).map((source) => source.ariaLabel || contentText(source, el)).join(' ')));
   if (label) return label;
-  if (tag === 'img') return tidy(el.alt);
+  if (tag === 'img' || tag === 'area') return tidy(el.alt);
   if (tag === 'input' && INPUT_ROLES[el.type] === 'button') return tidy(el.alt || (el.type !== 'file' && el.value) || BUTTON_TEXTS[el.type]);
   const caption = CAPTIONS[tag] && el.querySelector(`:scope > ${CAPTIONS[tag]}`);
   return caption ? tidy(caption.textContent) : '';

@@ -75,15 +75,23 @@ function stateOf(el, role) {
   return state;
 }
 
+/** The last number given in each ordered list, for one walk. @type {Map<Element, number>} */
+const ordinals = new Map();
 /** @param {El} el @param {string} role */
 function hintOf(el, role) {
   if (role === 'link') return typeof el.href === 'string' ? el.href.slice(0, 2000) : '';
+  if (el.localName === 'li' && el.parentElement?.localName === 'ol') {
+    const list = /** @type {HTMLOListElement} */ (el.parentElement);
+    ordinals.set(list, el.value || (ordinals.get(list) ?? list.start - 1) + 1);
+    return String(ordinals.get(list));
+  }
   if (role === 'heading') return el.ariaLevel ?? el.localName.match(/^h(\d)$/)?.[1] ?? '2';
   if (el.localName === 'select') return [...el.options].map((option) => tidy(option.label)).join('\n');
   if (el.localName === 'textarea') return 'multiline';
   return el.localName === 'input' ? (el.type === 'file' ? 'file' : SET_NOT_TYPED.get(el.type) ?? '') : '';
 }
 
+const MODAL = ':modal, [aria-modal=true]';
 const OPAQUE_TAGS = setOf('input select textarea img iframe frame canvas video audio progress meter');
 const KEPT_ONLY_IF_NAMED = setOf('region group form image');
 const KEPT_WHEN_EMPTY = setOf('cell gridcell columnheader rowheader iframe canvas video audio progressbar meter');
@@ -91,7 +99,8 @@ const KEPT_WHEN_EMPTY = setOf('cell gridcell columnheader rowheader iframe canva
 /** @param {string} [css] marks the rows that this selector matches */
 function walk(css) {
   const viewport = { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
-  const focus = focusedElement(), modal = [...document.querySelectorAll(':modal, [aria-modal=true]')].findLast((el) => el.checkVisibility({ visibilityProperty: true }));
+  const focus = focusedElement(), modal = closestOf(focus, (el) => el.matches(MODAL)) // which finds one in a shadow root too
+    ?? [...document.querySelectorAll(MODAL)].findLast((el) => el.checkVisibility({ visibilityProperty: true }));
   /** The run of text being gathered. @type {Row | undefined} */
   let run, inline = false;
   rows = [];
@@ -99,6 +108,7 @@ function walk(css) {
   suspects = [];
   labelIndex.clear();
   classCounts.clear();
+  ordinals.clear();
 
   function endRun() {
     if (run && (run.name = tidy(run.name))) { rows.push(run); inline = true; }
@@ -113,7 +123,7 @@ function walk(css) {
    * @param {number} inherited the states DISABLED and BACKGROUND @param {boolean} pointed an ancestor has the hand cursor */
   function visit(el, depth, clip, inherited, pointed) {
     const style = getComputedStyle(el), { display } = style, tag = el.localName;
-    if ((display === 'none' && !(css && el.type === 'file')) || UNSPOKEN_TAGS.has(tag) || rows.length > MAX_ROWS) return;
+    if ((display === 'none' && tag !== 'area' && !(css && el.type === 'file')) || UNSPOKEN_TAGS.has(tag) || rows.length > MAX_ROWS) return;
     const block = (!display.startsWith('inline') && display !== 'contents') || tag === 'br', visible = style.visibility === 'visible';
     if (block) { endRun(); inline = false; }
     const attributed = el.hasAttributes(), pointer = style.cursor === 'pointer';
@@ -223,6 +233,7 @@ function rangeOf(row) {
 
 /** What a person would point at for this element: itself, or its label if it is too small to see. @param {El} el @returns {El} */
 function faceOf(el) {
+  if (el.localName === 'area') return pictureOf(el);
   if (el.localName !== 'input' || !NOT_TEXT.has(el.type)) return el;
   const { width, height, right, bottom } = el.getBoundingClientRect();
   const usable = width > 2 && height > 2 && right + scrollX > 0 && bottom + scrollY > 0 && el.checkVisibility({ visibilityProperty: true });
@@ -237,20 +248,48 @@ function contentBox(el) {
     (el.clientWidth - left - right) * scale, (el.clientHeight - top - bottom) * scale);
 }
 
+/** Where a point of a frame's viewport is drawn, however the frame is turned. @param {El} el @param {number} across @param {number} down */
+function pointInFrame(el, across, down) {
+  let turn = new DOMMatrix();
+  closestOf(el, (at) => {
+    const { rotate, transform } = getComputedStyle(at);
+    turn = new DOMMatrix().rotate(/^\S+deg$/.test(rotate) ? parseFloat(rotate) : 0).multiply(new DOMMatrix(transform)).multiply(turn);
+    return false;
+  });
+  const box = contentBox(el), straight = !turn.b && !turn.c && turn.a > 0 && turn.d > 0;
+  const [dx, dy] = [(across - 0.5) * (straight ? box.width : el.clientWidth), (down - 0.5) * (straight ? box.height : el.clientHeight)];
+  return { x: box.x + box.width / 2 + (straight ? dx : turn.a * dx + turn.c * dy), y: box.y + box.height / 2 + (straight ? dy : turn.b * dx + turn.d * dy) };
+}
+
+/** The picture that an image map's area lies on. @param {El} area @returns {El} */
+const pictureOf = (area) => [...document.images].find((image) => image.useMap === `#${area.closest('map')?.name}`) ?? area;
+
+/** @param {El} area */
+function areaBox(area) {
+  const { x, y, width, height } = pictureOf(area).getBoundingClientRect(), n = area.coords.split(/[\s,]+/).map(Number);
+  if (n.length < 3 || !width) return new DOMRect(x, y, width, height);
+  if (n.length === 3) return new DOMRect(x + n[0] - n[2], y + n[1] - n[2], 2 * n[2], 2 * n[2]);
+  const [xs, ys] = [0, 1].map((odd) => n.filter((/** @type {number} */ _, /** @type {number} */ i) => i % 2 === odd));
+  return new DOMRect(x + Math.min(...xs), y + Math.min(...ys), Math.max(...xs) - Math.min(...xs), Math.max(...ys) - Math.min(...ys));
+}
+
 /** The rows as lines of tab-separated fields, which cross to the limb several times faster than JSON. */
 function encodeRows() {
   /** @param {string} text */
   const escaped = (text) => text && text.replace(/[\\\t\n]/g, (c) => (c === '\\' ? '\\\\' : c === '\t' ? '\\t' : '\\n'));
+  const { scrollWidth, clientWidth } = document.scrollingElement ?? document.documentElement ?? {};
+  const leftmost = -scrollX - (document.body && getComputedStyle(document.body).direction === 'rtl' ? scrollWidth - clientWidth : 0);
   let out = '';
   for (const row of rows) {
     const { node, clip } = row;
     if (clip.by && !(clip.by.offsetWidth && clip.by.offsetHeight)) continue; // inside a collapsed panel
     const { x, y, width, height } = row.role === 'text' ? rangeOf(row).getBoundingClientRect()
-      : row.role === 'iframe' ? contentBox(node) : faceOf(node).getBoundingClientRect();
+      : row.role === 'iframe' ? contentBox(node) : row.role === 'link' && node.localName === 'area' ? areaBox(node) : faceOf(node).getBoundingClientRect();
     if (row.role === 'textbox' && (width < 2 || height < 2 || x + width < -5000) && !(row.state & FOCUSED)) continue; // a widget's hidden helper
     if (row.role === 'text' ? !width && !height : row.role === 'iframe' && (width < 2 || height < 2)) continue;
     const off = x >= clip.right || y >= clip.bottom || x + width < clip.left || y + height <= clip.top;
-    out += `${idOf(node)}\t${row.depth}\t${row.state | (off ? OFFSCREEN : 0)}\t${Math.round(x)}\t${Math.round(y)}\t${Math.round(width)}\t${
+    const parked = off && !clip.by && (x + width <= leftmost || x >= leftmost + scrollWidth); // as a closed drawer is
+    out += `${idOf(node)}\t${row.depth}\t${row.state | (off ? OFFSCREEN : 0) | (parked ? BACKGROUND : 0)}\t${Math.round(x)}\t${Math.round(y)}\t${Math.round(width)}\t${
       Math.round(height)}\t${row.role}\t${escaped(row.name)}\t${escaped(row.value)}\t${escaped(row.hint)}\n`;
   }
   return out.toWellFormed();

@@ -7,6 +7,7 @@
 // click, a long timer is more likely to take a message away than to bring one.
 const TIMER_MS = 600, DEBOUNCE_MS = 1000, LOAD_TIMER_MS = 300;
 const LONGEST_ANIMATION_MS = 600;
+const LOAD_MS = 1000; // how long after parsing a page's pictures are waited for
 const FRAME_DEADLINE_MS = 50; // hidden and off-screen frames get no animation frames
 
 /** @type {WeakMap<Node, ShadowRoot>} */
@@ -105,8 +106,10 @@ const parsed = () => new Promise((resolve) => {
 async function rest(limit, needsFrame) {
   const end = performance.now() + limit;
   for (let left = limit; left > 0; left = end - performance.now()) {
-    if (document.readyState !== 'complete') {
-      await atMost(left, (done) => document.addEventListener('readystatechange', done, { once: true }));
+    const [{ domInteractive = 0 } = {}] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType('navigation'));
+    const loading = document.readyState === 'loading' ? left : document.readyState === 'interactive' ? domInteractive + LOAD_MS - performance.now() : 0;
+    if (loading >= 1 && activity.armedAt < 0) {
+      await atMost(Math.min(left, loading), (done) => document.addEventListener('readystatechange', done, { once: true }));
       continue;
     }
     observe();
