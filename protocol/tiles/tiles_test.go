@@ -48,7 +48,9 @@ func TestTilesPaintOverTheLastPicture(t *testing.T) {
 func TestBadPicturesAreRefused(t *testing.T) {
 	screen := noise(1, 8, 8)
 	good := encode(t, screen, screen.Rect)
-	edit := func(at int, with ...byte) []byte { return slices.Replace(slices.Clone(good), at, at+len(with), with...) }
+	edit := func(at int, with ...byte) []byte {
+		return slices.Replace(slices.Clone(good), at, at+len(with), with...)
+	}
 	for name, tt := range map[string]struct {
 		data []byte
 		want wire.Code
