@@ -13,8 +13,10 @@ export const pages = {
   shoelace: forms.shoelace,
   quill: text.editor("bold"),
   tiptap: text.editor("Bold"),
+  lexical: text.editor("Bold"),
   imask: text.imask,
   "ag-grid": lists.agGrid,
+  "mui-grid": lists.muiGrid,
   sortable: lists.sortable,
   "dnd-kit": lists.dndKit,
 };

@@ -10,7 +10,18 @@ export const editor = (bold) => ({
   },
   async paragraphs(a) {
     await a.do("fill_form", { fields: [{ ...EDITOR, value: "Dear Ada,\nThank you." }] });
-    await a.holds({ html: "<p>Dear Ada,</p><p>Thank you.</p>" });
+    await a.holds({ lines: ["Dear Ada,", "Thank you."] });
+  },
+  async "long-paragraphs"(a) {
+    const line = "All work and no play. ".repeat(10).trim();
+    await a.do("type", { ...EDITOR, text: `${line}\n${line}`, clear: true });
+    await a.holds({ lines: [line, line] });
+  },
+  async "enter-key"(a) {
+    await a.do("type", { ...EDITOR, text: ":" });
+    await a.do("key", { key: "Enter" });
+    await a.do("type", { text: "Thank you." });
+    await a.holds({ html: "<p>Draft:</p><p>Thank you.</p>" });
   },
   async clear(a) {
     await a.do("type", { ...EDITOR, text: "", clear: true });

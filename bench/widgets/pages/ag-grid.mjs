@@ -1,8 +1,7 @@
 import { AllCommunityModule, createGrid } from "ag-grid-community";
-import { countries, markup, report } from "./common.mjs";
+import { markup, orders, report } from "./common.mjs";
 
 const find = markup('<h1>Orders</h1><div id="grid" style="height: 520px"></div>');
-const rowData = Array.from({ length: 5000 }, (_, i) => ({ order: `Order ${i + 1}`, country: countries[i % countries.length], note: `note ${i + 1}`, state: "Open" }));
 const edits = [];
 
 function shipButton({ data }) {
@@ -14,7 +13,7 @@ function shipButton({ data }) {
 
 report({ edits, selected: [] });
 createGrid(find("#grid"), {
-  rowData,
+  rowData: orders,
   rowSelection: { mode: "multiRow" },
   columnDefs: [
     { field: "order", filter: true },

@@ -10,6 +10,9 @@ export function markup(html) {
   return (selector) => document.querySelector(selector);
 }
 
+/** The lines of an editor's text, whether paragraphs or line breaks divide them. */
+export const linesOf = (text) => text.split("\n").filter(Boolean);
+
 export const isoDay = (date) => date && new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
 export const isWeekend = (date) => date.getDay() % 6 === 0;
 
@@ -18,3 +21,4 @@ export const countries = "AR AU AT BE BR CA CL CN DK EG EE FI FR DE GH GR GN GW 
   .split(" ").map((code) => regions.of(code));
 export const toppings = ["Basil", "Capers", "Garlic", "Olives", "Onion"];
 export const chores = ["Wash", "Dry", "Iron", "Fold", "Store"];
+export const orders = Array.from({ length: 5000 }, (_, i) => ({ order: `Order ${i + 1}`, country: countries[i % countries.length], note: `note ${i + 1}`, state: "Open" }));
