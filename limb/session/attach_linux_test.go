@@ -43,7 +43,7 @@ func TestAttachedToAPersonsBrowser(t *testing.T) {
 			tap := newTap(t, p.endpoint)
 			set := ownSet(t, session.Config{Home: t.TempDir(), CDP: tap.endpoint})
 			newUser(t, set, s).play(`
-				analyze -> ~"Shop"; ~textbox "Nickname"; ~button "Voucher"; ~clickable "Tile"
+				analyze -> ~"Shop"; ~textbox "Nickname"; ~button "Voucher"
 				type?name=Nickname&text=Wren
 				click?name=Tile
 				click?name=Voucher
@@ -55,13 +55,11 @@ func TestAttachedToAPersonsBrowser(t *testing.T) {
 				tabs/close?urn=@("Mail") -> no_grant
 				tabs/switch?urn=@("Mail")
 				click?name=Archive
-				screenshot -> ~image/jpeg
 				navigate?url={{here}}/own&profile=work -> unsupported`)
 			newUser(t, set, s).play(`
 				navigate?url={{here}}/own
 				type?name=Word&text=pear
 				click?name=Go
-				screenshot -> ~image/jpeg
 				= {"nickname": "Wren", "tile": 1, "framed": 1, "file": "stock.csv", "archive": 1, "word": "pear", "own": 1}`)
 			set.Close()
 
@@ -78,7 +76,14 @@ func TestAttachedToAPersonsBrowser(t *testing.T) {
 			// A later limb finds the browser by its port or its folder, and works on pages that another has used.
 			for _, address := range []string{p.port, p.profile} {
 				later := ownSet(t, session.Config{Home: t.TempDir(), CDP: address})
-				newUser(t, later, s).step(`type?name=Nickname&text=x&clear=true -> ~"Shop"`)
+				newUser(t, later, s).play(`
+					type?name=Nickname&text=x&clear=true -> ~"Shop"
+					analyze -> ~clickable "Tile"
+					tabs/list
+					tabs/switch?urn=@("Mail")
+					screenshot -> ~image/jpeg
+					tabs/open?url={{here}}/own
+					screenshot -> ~image/jpeg`)
 				later.Close()
 			}
 		})

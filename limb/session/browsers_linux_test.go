@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -46,6 +47,12 @@ func kill(t *testing.T, ids []int) {
 	for _, id := range ids {
 		_ = syscall.Kill(id, syscall.SIGKILL) // it may have gone with its parent
 	}
+	drivertest.Until(t, "the processes to be reaped", func() bool {
+		return !slices.ContainsFunc(ids, func(id int) bool {
+			status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", id))
+			return err == nil && !strings.Contains(string(status), "\nPPid:\t1\n") // an orphan is not the browser's to notice
+		})
+	})
 }
 
 func awaitNoBrowser(t *testing.T, home string) {
@@ -67,6 +74,8 @@ func TestProfilesKeepTheirOwnCookies(t *testing.T) {
 		click?name=Log in -> ~who=Ada
 		tabs/open?url={{here}}/&profile=default -> ~Nobody
 		navigate?url={{here}}/&profile=work -> ~who=Ada`)
+	first.end()
+	first.step("navigate?url={{here}}/&profile=work -> ~visit=1")
 	first.end()
 
 	// The browser ends after its last session, and the next finds even the cookies that have no date.

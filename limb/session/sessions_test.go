@@ -41,7 +41,7 @@ func TestClosingAnotherSessionsTabNeedsAGrant(t *testing.T) {
 
 func TestEndingASessionClosesItsTabsAndStopsItsCommand(t *testing.T) {
 	t.Parallel()
-	ada := visit(t, `<title>Opener</title><button onclick="open('popup')">Open</button><button onclick="hit('waiting')">Wait</button>
+	ada := visit(t, `<title>Opener</title><button onclick="window.open('popup')">Open</button><button onclick="hit('waiting')">Wait</button>
 -- popup
 <title>Its popup</title>`)
 	ada.step("click?name=Open -> ~a tab opened")
