@@ -89,10 +89,10 @@ type written struct {
 	world *world
 }
 
-func (t *Tab) wrote(want string) {
+func (t *Tab) wrote(lead, text, trail string) {
 	field := t.aim.chain[0]
 	t.Forget(field.node)
-	t.written = append(t.written, written{surface.Written{Node: field.node, Want: want, Rich: t.aim.Rich, Helper: t.aim.Helper, Secret: t.aim.Secret}, field.world})
+	t.written = append(t.written, written{surface.Written{Node: field.node, Text: text, Want: lead + text + trail, Rich: t.aim.Rich, Helper: t.aim.Helper, Secret: t.aim.Secret}, field.world})
 }
 
 // typeText inserts a text whole, but for its last character, which is a real key press
@@ -106,11 +106,18 @@ func (t *Tab) typeText(ctx context.Context, in surface.Input) (wire.Delivered, e
 	case t.aim.OneLine && strings.ContainsAny(text, "\r\n"):
 		return wire.No, wire.Errorf(wire.BadRequest, "the text has a line break, and the field holds one line").Then("leave it out; submit=true presses Enter")
 	}
-	t.wrote(t.aim.Lead + text + t.aim.Trail)
+	t.wrote(t.aim.Lead, text, t.aim.Trail)
 	if text == "" && in.Kind == surface.Append {
 		return wire.No, nil
 	} else if text == "" {
 		return t.judged(ctx, t.press(wire.Chord{Key: "Backspace"}).wait(ctx))
+	}
+	for t.aim.Rich && strings.Contains(text, "\n") {
+		line, rest, _ := strings.Cut(text, "\n")
+		if err := t.paragraph(ctx, line); err != nil || rest == "" {
+			return t.judged(ctx, err)
+		}
+		text = rest
 	}
 	// Enter and Tab as keys would send a message or leave the field.
 	isKey := func(r rune) bool { return r < utf8.RuneSelf && unicode.IsPrint(r) }
@@ -139,6 +146,21 @@ func (t *Tab) typeText(ctx context.Context, in surface.Input) (wire.Delivered, e
 	return t.judged(ctx, err)
 }
 
+// paragraph writes a line of an editor and ends it. The break is the editing command without
+// its key, since editors differ on a line feed in text, and Enter may send a message.
+func (t *Tab) paragraph(ctx context.Context, line string) error {
+	var sent acks
+	if line != "" {
+		sent = append(sent, send(t.session, input.InsertText, input.InsertTextParams{Text: line}))
+	}
+	err := append(sent, send(t.session, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "rawKeyDown", Key: "Unidentified", Commands: []string{"insertParagraph"}}),
+		send(t.session, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyUp", Key: "Unidentified"})).wait(ctx)
+	if err == nil {
+		_, err = ask[any](ctx, t.aim.chain[0].world, "turn") // for the editor to move its own caret
+	}
+	return err
+}
+
 func (t *Tab) refused(ctx context.Context) bool {
 	refused, _ := ask[bool](ctx, t.aim.chain[0].world, "refused") // the next input meets the same error
 	return refused
@@ -154,7 +176,7 @@ func (t *Tab) write(ctx context.Context, in surface.Input) (wire.Delivered, erro
 	if err := done.obstacle(w); err != nil {
 		return wire.No, err
 	}
-	t.wrote(done.Wanted)
+	t.wrote("", done.Wanted, "")
 	return wire.Yes, nil
 }
 

@@ -74,6 +74,7 @@ type Forms interface {
 // Written compares what a field should hold with what it does. Both may be a password.
 type Written struct {
 	Node        ID
+	Text        string // what was written, which Want has among what was there
 	Want, Holds string
 	Rich        bool // an editor, which lays out white space in its own way
 	Helper      bool // an invisible field, which may only pass keys on to something that is drawn elsewhere

@@ -120,7 +120,7 @@ async function holdsStill(el) {
 }
 
 /** @param {El} el */
-const isDisabled = (el) => !!closestOf(el, (at) => (at.localName !== 'fieldset' && at.matches(':disabled')) || at.ariaDisabled === 'true'
+const isDisabled = (el) => (getComputedStyle(el).cursor === 'not-allowed' && !takesText(el)) || !!closestOf(el, (at) => (at.localName !== 'fieldset' && at.matches(':disabled')) || at.ariaDisabled === 'true'
   || (at.localName === 'label' && at.control?.matches(':disabled')));
 
 // The guard judges the first event of a gesture. If it is about to reach the wrong

@@ -58,7 +58,7 @@ function enter(el, kind, atCaret) {
   return { ...placeCaret(el, kind === 'replace' ? 'all' : atCaret ? 'caret' : 'end'), oneLine: el.localName === 'input', rich: !('select' in el),
     helper: Math.min(el.offsetWidth, el.offsetHeight) < 4 || !el.checkVisibility({ opacityProperty: true }),
     wary: el.localName === 'input' && !!closestOf(el, (at) => hearsKeys.has(at)),
-    keys: isCodeBox(el) || hearsKeys.has(el) || el.hasAttribute('onkeydown') || el.hasAttribute('onkeypress') };
+    keys: 'select' in el && (isCodeBox(el) || hearsKeys.has(el) || el.hasAttribute('onkeydown') || el.hasAttribute('onkeypress')) };
 }
 
 /** @param {string} kind @param {number} id @param {{ x: number, y: number } | null} point @returns {Promise<Outcome>} */
@@ -134,6 +134,8 @@ const calls = {
     closedRoots.set(root.host, root);
     adopted.add(root.host);
   },
+
+  turn: idleTurn,
 
   arm: () => arm(TIMER_MS),
 

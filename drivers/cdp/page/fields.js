@@ -68,7 +68,8 @@ function placeCaret(el, where) {
     return { lead: lead.toString(), trail: trail.toString() };
   }
   if ('select' in el) el.select(); else selection.selectAllChildren(el);
-  if (where === 'all') return { lead: '', trail: '' };
+  // A mask that shows only its blanks holds nothing to append to.
+  if (where === 'all' || (/__/.test(held) && !/[\p{L}\p{N}]/u.test(held))) return { lead: '', trail: '' };
   selection.modify('move', 'forward', 'documentboundary'); // unlike setSelectionRange, it serves every type of field
   return { lead: held, trail: '' };
 }

@@ -141,6 +141,6 @@ function clueTo(el) {
   const telling = classes.filter((word) => !classes.some((other) => other.startsWith(`${word}-`))).sort((a, b) => commonness(a) - commonness(b));
   const shape = el instanceof SVGGeometryElement, style = getComputedStyle(el);
   const colour = shape ? hexOf(style.fill) : !el.firstElementChild && !('form' in el) && hexOf(style.backgroundColor);
-  const words = [icon.getAttribute('data-icon'), el.getAttribute('name') || el.id, file, ...telling.slice(0, 2), shape && el.localName, colour];
-  return tidy([...new Set(words)].filter(Boolean).map((word) => String(word).slice(-30)).join(' '));
+  const words = [icon.getAttribute('data-icon'), el.getAttribute('name') || (/^[_:«]r/.test(el.id) ? '' : el.id), file, ...telling.slice(0, 2), shape && el.localName, colour];
+  return tidy([...new Set(words)].filter(Boolean).map((word) => String(word).replace(/^.*?[-_]+(?=.{1,28}$)/, (front) => (String(word).length > 30 ? '' : front)).slice(0, 30)).join(' '));
 }

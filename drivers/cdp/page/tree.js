@@ -85,6 +85,8 @@ function hintOf(el, role) {
     ordinals.set(list, el.value || (ordinals.get(list) ?? list.start - 1) + 1);
     return String(ordinals.get(list));
   }
+  if (role.endsWith('grid') && Number(el.ariaRowCount) > 0) return `${el.ariaRowCount} rows`;
+  if (role === 'columnheader') return el.ariaSort?.endsWith('scending') ? `sorted ${el.ariaSort}` : '';
   if (role === 'heading') return el.ariaLevel ?? el.localName.match(/^h(\d)$/)?.[1] ?? '2';
   if (el.localName === 'select') return [...el.options].map((option) => tidy(option.label)).join('\n');
   if (el.localName === 'textarea') return 'multiline';
@@ -93,6 +95,7 @@ function hintOf(el, role) {
 
 const MODAL = ':modal, [aria-modal=true]';
 const OPAQUE_TAGS = setOf('input select textarea img iframe frame canvas video audio progress meter');
+const HAS_NO_PARTS = setOf('button link slider switch checkbox radio option');
 const KEPT_ONLY_IF_NAMED = setOf('region group form image');
 const KEPT_WHEN_EMPTY = setOf('cell gridcell columnheader rowheader iframe canvas video audio progressbar meter');
 
@@ -126,7 +129,7 @@ function walk(css) {
     if ((display === 'none' && tag !== 'area' && !(css && el.type === 'file')) || UNSPOKEN_TAGS.has(tag) || rows.length > MAX_ROWS) return;
     const block = (!display.startsWith('inline') && display !== 'contents') || tag === 'br', visible = style.visibility === 'visible';
     if (block) { endRun(); inline = false; }
-    const attributed = el.hasAttributes(), pointer = style.cursor === 'pointer';
+    const attributed = el.hasAttributes(), { cursor } = style, pointer = cursor === 'pointer' || cursor === 'not-allowed';
     if (el === modal) inherited &= ~BACKGROUND;
     if (attributed) {
       if (el.hidden === /** @type {unknown} */ ('until-found')) return;
@@ -144,7 +147,7 @@ function walk(css) {
     const subject = labelled && NOT_TEXT.has(labelled.type) && !labelled.checkVisibility({ visibilityProperty: true }) ? labelled : el;
     const role = visible ? roleOf(subject, subject.localName) : '', control = CONTROL_ROLES.has(role);
     const handy = pointer && !pointed, matched = !!css && subject.matches(css);
-    const clickable = visible && !control && !page && !labelled
+    const clickable = visible && !control && !page && !labelled && !cursor.endsWith('-resize')
       && (handy || hearsClicks.has(el) || (attributed && (el.hasAttribute('onclick') || el.getAttribute('draggable') === 'true'
         || (!scrolls && !role && el.hasAttribute('tabindex') && el.tabIndex >= 0))));
     const named = attributed && visible && (el.hasAttribute('aria-label') || el.hasAttribute('aria-labelledby'));
@@ -152,7 +155,8 @@ function walk(css) {
     let row;
     if (role || clickable || scrolls || matched || named) {
       endRun();
-      const state = (control ? stateOf(subject, role) : 0) | inherited | (scrolls ? SCROLLABLE : 0) | (subject === focus ? FOCUSED : 0)
+      const state = (control ? stateOf(subject, role) : attributed && el.ariaSelected === 'true' ? SELECTED : 0) | inherited
+        | (cursor === 'not-allowed' ? DISABLED : 0) | (scrolls ? SCROLLABLE : 0) | (subject === focus ? FOCUSED : 0)
         | (inline ? INLINE : 0) | (matched ? MATCHED : 0);
       const name = control || attributed || role === 'heading' || CAPTIONS[tag] ? nameOf(subject, role) : '';
       rows.push(row = { node: subject, depth: depth++, role, name, state, clip,
@@ -196,22 +200,30 @@ function walk(css) {
     // A listener above other controls is a framework's delegate, not a control itself.
     const content = clickable ? rows.slice(first) : [], top = content.filter((inner) => inner.depth === row.depth + 1);
     const items = top.filter((inner) => inner.role === 'listitem' || inner.role === 'row');
-    if (content.some((inner) => inner.state & CONTROL)) {
-      if (handy && top.length > 1) row.state |= CONTROL;
-    } else if (items.length > 1) for (const item of items) item.state |= CONTROL; // and one on a list is there for its items
+    if (content.some((inner) => inner.state & (CONTROL | SCROLLABLE))) {
+      if (handy && top.length > 1 && !content.some((inner) => inner.role === 'combobox')) row.state |= CONTROL;
+    } else if (items.length > 1 || (items.length && top.length === 1)) for (const item of items) item.state |= CONTROL; // and one on a list is there for its items
     else if (clickable) row.state |= CONTROL;
+    if (HAS_NO_PARTS.has(row.role)) for (const inner of rows.splice(first)) if (!(inner.role === 'clickable' && inner.state & CLUE)) rows.push(inner);
     let only = rows.length === first + 1 ? rows[first] : undefined;
+    if (only?.role === 'clickable' && row.role.endsWith('cell') && !(only.state & (MATCHED | CLUE))) { // as a calendar's day is
+      row.state |= only.state & (CONTROL | DISABLED);
+      only.role = 'text';
+      only.state = 0;
+      if (row.name) only = void rows.pop();
+    }
     const unreadable = only?.role === 'text' && row.state & CONTROL && getComputedStyle(only.node.parentElement ?? row.node).fontSize === '0px';
     if (unreadable || (only?.role === 'clickable' && row.state & CONTROL && only.name === row.name)) only = void rows.pop();
     if (only && !row.name && !(row.state & SCROLLABLE) && (only.role === 'text' || (only.role === 'image' && row.state & CONTROL))
       && !(only.state & (CONTROL | MATCHED)) && (row.state & (CONTROL | MATCHED) || !KEPT_ONLY_IF_NAMED.has(row.role))) {
       row.name = only.name;
       row.text = rows.pop();
+      if (only.node.nodeType === Node.ELEMENT_NODE && only.role === 'text') row.text = only.text;
     }
     const empty = !row.name && !row.value && rows.length === first;
     if (row.state & CONTROL && !row.name && rows.length === first && !row.hint) { row.hint = clueTo(row.node); row.state |= CLUE; }
     const kept = row.state & (CONTROL | SCROLLABLE | MATCHED)
-      || (row.role && !KEPT_ONLY_IF_NAMED.has(row.role) ? !empty || KEPT_WHEN_EMPTY.has(row.role) : row.name);
+      || (row.role && !KEPT_ONLY_IF_NAMED.has(row.role) ? !empty || KEPT_WHEN_EMPTY.has(row.role) : row.name && (row.role !== 'group' || rows.length > first));
     row.role ||= row.state & CONTROL ? 'clickable' : 'group';
     if (kept) return;
     rows.splice(first - 1, 1);
@@ -220,6 +232,22 @@ function walk(css) {
 
   if (document.documentElement) visit(document.documentElement, 0, viewport, modal ? BACKGROUND : 0, false);
   endRun();
+  rows = rows.filter((row, i) => row.state & (MATCHED | FOCUSED) || !(isHelper(row) || absorbed(row, rows[i + 1]) || absorbed(row, rows[i - 1])));
+}
+
+/** Whether the row is a field that a widget keeps out of sight for its own ends. @param {Row} row */
+const isHelper = ({ node, role }) => role === 'textbox' && node.ariaHidden === 'true' && node.tabIndex < 0 && !node.checkVisibility({ opacityProperty: true });
+
+/** Whether a row of text says only what the field beside it can say: its name, or the choice drawn over it.
+ * @param {Row} row @param {Row | undefined} field */
+function absorbed(row, field) {
+  if (!field || !row.name || (row.role !== 'text' && !(row.role === 'clickable' && row.text)) || !/box$|group$|^s(lider|witch|pinbutton)$/.test(field.role)) return false;
+  if (field.name === row.name) return true;
+  if (field.role !== 'combobox' || field.value || !(field.state & EDITABLE) || row.role !== 'text' && row.text?.role !== 'text') return false;
+  const text = rangeOf(row.text ?? row).getBoundingClientRect(), box = field.node.getBoundingClientRect();
+  const over = Math.abs(text.left - box.left) < 6 && text.top < box.bottom && text.bottom > box.top;
+  if (over) field.value = row.name;
+  return over;
 }
 
 const textRange = new Range();
@@ -286,6 +314,7 @@ function encodeRows() {
     const { x, y, width, height } = row.role === 'text' ? rangeOf(row).getBoundingClientRect()
       : row.role === 'iframe' ? contentBox(node) : row.role === 'link' && node.localName === 'area' ? areaBox(node) : faceOf(node).getBoundingClientRect();
     if (row.role === 'textbox' && (width < 2 || height < 2 || x + width < -5000) && !(row.state & FOCUSED)) continue; // a widget's hidden helper
+    if (row.role === 'clickable' && row.state & CLUE && !(width && height) && !(row.state & MATCHED)) continue; // a focus trap's post
     if (row.role === 'text' ? !width && !height : row.role === 'iframe' && (width < 2 || height < 2)) continue;
     const off = x >= clip.right || y >= clip.bottom || x + width < clip.left || y + height <= clip.top;
     const parked = off && !clip.by && (x + width <= leftmost || x >= leftmost + scrollWidth); // as a closed drawer is
