@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"log"
@@ -34,6 +35,10 @@ var (
 func TestMain(m *testing.M) {
 	home, err := os.MkdirTemp("", "limbic-session")
 	if err != nil {
+		log.Fatal(err)
+	}
+	// Many cases spend their time waiting, so more run at once than a small machine has cores.
+	if err := flag.Set("test.parallel", "4"); err != nil {
 		log.Fatal(err)
 	}
 	shared = session.NewSet(session.Config{Home: home, Headless: true})
@@ -103,12 +108,16 @@ func (u *user) do(action string) answer {
 		err = u.grants.Allow(call)
 	}
 	var a answer
+	began := time.Now()
 	if err != nil {
 		a.Result = wire.Failure(err, wire.No)
 	} else {
 		a.Result = u.set.Do(u.t.Context(), cmd, call, u.grants)
 	}
 	a.text = a.describe(a.Result)
+	if took := time.Since(began); took > time.Second {
+		u.t.Logf("%.100s took %v", action, took.Round(time.Millisecond))
+	}
 	for _, artifact := range a.Artifacts {
 		data, err := io.ReadAll(artifact.Body)
 		if err = cmp.Or(err, artifact.Body.Close()); err != nil || int64(len(data)) != artifact.Size {
