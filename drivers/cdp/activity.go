@@ -58,6 +58,7 @@ func shorten(text string) string {
 type networkEvent struct {
 	RequestID network.RequestID `json:"requestId"`
 	FrameID   proto.FrameID     `json:"frameId"`
+	LoaderID  string            `json:"loaderId"`
 	Type      string            `json:"type"`
 	ErrorText string            `json:"errorText"`
 	Request   struct {
@@ -90,7 +91,7 @@ func (t *Tab) handleActivity(m *message) {
 		}
 		redirected.Status = e.RedirectResponse.Status
 		t.requests = keep(t.requests, Request{Method: e.Request.Method, URL: shorten(e.Request.URL), Type: strings.ToLower(e.Type), id: e.RequestID})
-		if t.watching && (e.Type == "Script" || e.Type == "Stylesheet") && e.FrameID != "" {
+		if t.watching && (e.Type == "Script" || e.Type == "Stylesheet") && e.LoaderID != "" { // a worker's has none, and ends in the worker
 			if t.loads == nil {
 				t.loads = map[network.RequestID]bool{}
 			}

@@ -32,12 +32,14 @@ type Browser struct {
 	changed   chan struct{} // closed and replaced at each event
 	tabs      map[target.ID]*Tab
 	downloads map[string]*Download
-	serial    uint64 // numbers tabs and documents
+	jars      map[Jar]bool // those that NewJar made
+	spare     *Tab         // see keepWindow
+	serial    uint64       // numbers tabs and documents
 }
 
 func newBrowser(t transport, scratch string, headless bool) *Browser {
 	b := &Browser{root: session{conn: newConn(t)}, token: "l" + rand.Text()[:12], scratch: scratch, headless: headless,
-		ended: make(chan struct{}), changed: make(chan struct{}), tabs: map[target.ID]*Tab{}, downloads: map[string]*Download{}}
+		ended: make(chan struct{}), changed: make(chan struct{}), tabs: map[target.ID]*Tab{}, downloads: map[string]*Download{}, jars: map[Jar]bool{}}
 	b.scripts = loadScripts(b.token)
 	b.root.listen(b.locked(b.handle))
 	go b.root.run()
@@ -150,12 +152,22 @@ func (b *Browser) Tabs(ctx context.Context) ([]*Tab, error) {
 		}
 	}
 	tabs := slices.SortedFunc(maps.Values(b.tabs), func(x, y *Tab) int { return cmp.Compare(x.serial, y.serial) })
-	return slices.DeleteFunc(tabs, func(t *Tab) bool { return strings.HasPrefix(t.url, "devtools:") }), err
+	return slices.DeleteFunc(tabs, func(t *Tab) bool { return t == b.spare || strings.HasPrefix(t.url, "devtools:") }), err
 }
 
 // Open makes a blank tab, in a private jar or with none in the profile itself. In a
 // person's browser it opens behind theirs.
 func (b *Browser) Open(ctx context.Context, jar Jar) (*Tab, error) {
+	b.mu.Lock()
+	spare := b.spare
+	if jar == "" {
+		b.spare = nil
+	}
+	usable := jar == "" && spare != nil && spare.dead == nil && spare.url == "about:blank"
+	b.mu.Unlock()
+	if usable {
+		return spare, nil
+	}
 	params := target.CreateTargetParams{URL: "about:blank", BrowserContextID: proto.BrowserContextID(jar)}
 	if b.Attached() {
 		params.Background = yes
@@ -174,6 +186,26 @@ func (b *Browser) Open(ctx context.Context, jar Jar) (*Tab, error) {
 		return nil, err
 	}
 	return tab, nil
+}
+
+// keepWindow opens a blank tab, for the next session, if the one that is about to close is
+// the profile's last: the browser forgets its session cookies with its last window.
+func (b *Browser) keepWindow(ctx context.Context, closing *Tab) {
+	b.mu.Lock()
+	closing.closing = true
+	last := !b.Attached() && !b.jars[closing.jar]
+	for _, tab := range b.tabs {
+		last = last && (tab.closing || tab.jar != closing.jar)
+	}
+	b.mu.Unlock()
+	if !last {
+		return
+	}
+	if spare, err := b.Open(ctx, ""); err == nil {
+		b.mu.Lock()
+		b.spare = spare
+		b.mu.Unlock()
+	}
 }
 
 // Alive reports whether the browser still answers to this connection.

@@ -38,7 +38,7 @@ func loadScripts(token string) scripts {
 		hooks: fmt.Sprintf("(() => {'use strict';%s\ninstallHooks(%q)})()", join("hooks"), token),
 		// A tab's first document may be given the scripts twice, and may pass its window on to the next.
 		page: fmt.Sprintf("if (self.%[2]s?.document !== document) self.%[2]s = (() => {'use strict';%[1]s\nreturn install(%[2]q)})()",
-			join("watch", "names", "fields", "tree", "aim", "calls"), token),
+			join("dom", "watch", "names", "fields", "tree", "boxes", "aim", "calls"), token),
 	}
 }
 
@@ -48,6 +48,7 @@ type frame struct {
 	session    session
 	world      *world // nil between documents
 	loader     proto.LoaderID
+	url        string
 	// requested is when its page last asked to navigate, until loading begins. It is
 	// then loading until its load event, and leaving until the new document commits.
 	requested        time.Time
@@ -151,6 +152,7 @@ func (t *Tab) handleFrames(s session, m *message) {
 	on(m, page.FrameNavigated, func(e *page.EventFrameNavigated) {
 		f := t.frame(e.Frame.ID)
 		f.parent, f.session, f.loader, f.requested, f.leaving = e.Frame.ParentID, s, e.Frame.LoaderID, time.Time{}, false
+		f.url = e.Frame.URL
 		if e.Type != "BackForwardCacheRestore" {
 			t.dropChildren(f.id)
 			if old := f.world; old != nil && old.session == s { // the window was passed on

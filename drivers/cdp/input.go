@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"image"
-	"math"
 	"time"
 
 	proto "github.com/chromedp/cdproto/cdp"
@@ -176,8 +175,12 @@ func (t *Tab) dragTo(ctx context.Context, to surface.Target) (delivered wire.Del
 	}
 	start := at
 	for step := 1; step <= dragSteps+1 && err == nil; step++ { // the last point twice, so that the target has seen it come to rest
-		part := math.Min(float64(step)/dragSteps, 1)
-		err = move(point{start.X + (end.X-start.X)*part, start.Y + (end.Y-start.Y)*part})
+		across := min(float64(step)/dragSteps, 1)
+		down := across
+		if to.Point == nil { // across first: a sortable grid takes any sideways motion for its direction
+			across, down = min(2*across, 1), max(2*across-1, 0)
+		}
+		err = move(point{start.X + (end.X-start.X)*across, start.Y + (end.Y-start.Y)*down})
 	}
 	return wire.Yes, err
 }

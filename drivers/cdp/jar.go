@@ -17,12 +17,18 @@ func (b *Browser) NewJar(ctx context.Context) (Jar, error) {
 	made, err := do(ctx, b.root, target.CreateBrowserContext, target.CreateBrowserContextParams{DisposeOnDetach: yes})
 	if err == nil {
 		b.followDownloads(Jar(made.BrowserContextID))
+		b.mu.Lock()
+		b.jars[Jar(made.BrowserContextID)] = true
+		b.mu.Unlock()
 	}
 	return Jar(made.BrowserContextID), err
 }
 
 // DropJar forgets a jar and closes its tabs.
 func (b *Browser) DropJar(jar Jar) {
+	b.mu.Lock()
+	delete(b.jars, jar)
+	b.mu.Unlock()
 	send(b.root, target.DisposeBrowserContext, target.DisposeBrowserContextParams{BrowserContextID: proto.BrowserContextID(jar)})
 }
 

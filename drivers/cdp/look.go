@@ -34,6 +34,7 @@ type head struct {
 	Ratio         float64 // device pixels in a CSS pixel
 	Cut           bool
 	Suspects      bool // some elements may have closed shadow roots
+	Late          bool // it was running before our hooks came
 	BadSelector   bool
 	settled
 }
@@ -93,6 +94,9 @@ func (t *Tab) view(ctx context.Context, first func(*world) (string, error), css 
 	if w.head.BadSelector {
 		return nil, wire.Errorf(wire.BadRequest, "%.80q is not a CSS selector", css).Then("correct it, or use name")
 	}
+	if err := t.permitEmbedded(); err != nil {
+		return nil, err
+	}
 	view := &surface.View{Document: w.document(), URL: w.head.URL, Title: w.head.Title, HasTree: true,
 		Size: image.Pt(w.head.Width, w.head.Height)}
 	w.head.addTo(view)
@@ -101,6 +105,24 @@ func (t *Tab) view(ctx context.Context, first func(*world) (string, error), css 
 	}
 	view.Nodes, err = t.join(ctx, top, w, css, 0)
 	return view, err
+}
+
+// permitEmbedded vets the local files that the page shows in frames, those of <object> and <embed> too.
+func (t *Tab) permitEmbedded() error {
+	var files []string
+	t.b.mu.Lock()
+	for _, f := range t.frames {
+		if f.parent != "" && strings.HasPrefix(f.url, "file:") {
+			files = append(files, f.url)
+		}
+	}
+	t.b.mu.Unlock()
+	for _, file := range files {
+		if err := t.Permit(file); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // read takes a frame's rows, asking again if its document is replaced meanwhile.
@@ -118,7 +140,7 @@ func (t *Tab) read(ctx context.Context, f *frame, css string, call func(*world) 
 		if err := w.decode(text); err != nil {
 			return nil, err
 		}
-		if err := w.openShadows(ctx, css); err != nil && !isRefusal(err) {
+		if err := w.catchUp(ctx, css); err != nil && !isRefusal(err) {
 			return nil, err
 		}
 		if w.head.BadSelector || strings.HasPrefix(w.head.URL, "chrome-error:") {

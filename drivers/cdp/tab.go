@@ -37,6 +37,7 @@ type Tab struct {
 	url, title   string
 	jar          Jar
 	frames       map[proto.FrameID]*frame
+	closing      bool
 	dead         error
 	dialog       *surface.Dialog
 	suggested    string          // the prompt's own answer
@@ -142,6 +143,7 @@ func (t *Tab) Release() {
 
 // Close closes the tab, without asking its page.
 func (t *Tab) Close(ctx context.Context) error {
+	t.b.keepWindow(ctx, t)
 	send(t.b.root, target.CloseTarget, target.CloseTargetParams{TargetID: t.id})
 	return t.b.until(ctx, func() bool { return t.b.tabs[t.id] == nil })
 }

@@ -1,8 +1,14 @@
 package reflex
 
 import (
+	"fmt"
 	"image"
+	"math"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
+	"unicode"
 
 	"limbic/drivers/surface"
 	"limbic/protocol/wire"
@@ -17,7 +23,7 @@ func choose(st *Step) error {
 		native = target.resolved().node().State.Has(surface.NativeList)
 		return st.pick(target.resolved(), st.Args.Value)
 	})
-	if native {
+	if native || err == nil && st.dirty {
 		return st.confirm(err)
 	}
 	return err
@@ -38,6 +44,12 @@ func (st *Step) pick(list found, value string) (wire.Delivered, error) {
 		return wire.No, &surface.Obstacle{Code: wire.Unsupported, What: "is not a list"}
 	case st.dirty:
 		return wire.No, &surface.Obstacle{Code: wire.Stale}
+	case node.Role == "slider" && editable(node):
+		return st.write(list, surface.Replace, value)
+	case node.Role == "slider":
+		return st.slide(list, value)
+	case node.Role == "combobox" && !editable(node) && !node.State.Has(surface.Expanded) && fold(node.Value) == fold(value):
+		return wire.No, nil
 	}
 	c := &chooser{Step: st, list: node, closed: list.tree, value: value}
 	if !node.State.Has(surface.Expanded) && (node.Role == "combobox" || !slices.ContainsFunc(list.Nodes[list.i+1:list.end[list.i]], isOption)) {
@@ -50,6 +62,9 @@ func (st *Step) pick(list found, value string) (wire.Delivered, error) {
 		}
 	}
 	if err := c.choose(); err != nil {
+		if c.abandon(); c.had() {
+			return wire.No, nil
+		}
 		if obstacle, ok := err.(*surface.Obstacle); ok { //nolint:errorlint // made just below
 			err = st.explain(list, Locator{}, obstacle) // not one to retry: the list is open by now
 		}
@@ -59,12 +74,67 @@ func (st *Step) pick(list found, value string) (wire.Delivered, error) {
 	return wire.No, nil // what was delivered is on record already
 }
 
+// suggest fills a field that offers options as one types. If one of them is the text, it is
+// chosen, since most such fields drop a text that was not. Otherwise the text stands.
+func (st *Step) suggest(field found, value string) (wire.Delivered, error) {
+	if st.dirty {
+		return wire.No, &surface.Obstacle{Code: wire.Stale}
+	}
+	c := &chooser{Step: st, list: field.node(), closed: field.tree, value: value}
+	delivered, err := st.write(field, surface.Replace, value)
+	if st.delivered(delivered); err != nil {
+		return delivered, err
+	}
+	if err := st.Settle(); err != nil {
+		return wire.No, err
+	}
+	if _, wanted := c.options(); len(wanted) == 1 && c.exact(wanted) && isOption(st.screen.tree.Nodes[wanted[0]]) {
+		c.forget(c.list.ID)
+		return wire.No, c.choose()
+	}
+	return wire.No, nil
+}
+
+// maxNudges bounds the key presses that move a slider.
+const maxNudges = 1000
+
+// slide moves a slider that has no field of its own by its arrow keys.
+func (st *Step) slide(slider found, value string) (delivered wire.Delivered, err error) {
+	delivered = wire.No
+	want, err := strconv.ParseFloat(strings.TrimSpace(value), 64)
+	if err != nil {
+		return wire.No, &surface.Obstacle{Code: wire.Mismatch, What: "takes a number"}
+	}
+	for n, gap := 0, math.Inf(1); n < maxNudges && slider.i >= 0; n++ {
+		at, err := strconv.ParseFloat(number.FindString(slider.node().Value), 64)
+		if err != nil || math.Abs(want-at) >= gap {
+			break
+		} else if gap = math.Abs(want - at); gap == 0 {
+			return delivered, nil
+		}
+		arrow := wire.Chord{Key: map[bool]string{true: "ArrowRight", false: "ArrowLeft"}[want > at]}
+		if sent, err := st.send(slider, surface.Input{Kind: surface.Press, Chord: arrow}, nil); err != nil {
+			st.delivered(delivered)
+			return sent, err
+		}
+		if delivered, st.effect = wire.Yes, true; st.refresh() != nil {
+			break
+		}
+		slider.tree, slider.i = st.screen.tree, st.screen.tree.index(slider.Node)
+	}
+	return delivered, &surface.Obstacle{Code: wire.Mismatch, What: "does not stop at that value; it is at " + quote(slider.node().Value, maxQuoted)}
+}
+
+var number = regexp.MustCompile(`-?\d+(\.\d+)?`)
+
 type chooser struct {
 	*Step
 	list   surface.Node
 	closed *tree // the screen before the list was opened
 	value  string
 }
+
+var afterthought = regexp.MustCompile(`^($|[,:] | [(\[|·–—+-])`)
 
 // options returns the list's options on the screen, and those of them that are the value.
 func (c *chooser) options() (all, wanted []int) {
@@ -87,6 +157,11 @@ func (c *chooser) options() (all, wanted []int) {
 	best := 1
 	for _, i := range all {
 		rank := t.rank(i, Locator{Name: c.value}, fold(c.value), "", nil)
+		// "Ghana" may stand for "Ghana (+233)", but "Guinea" not for "Papua New Guinea".
+		name := strings.TrimLeftFunc(fold(t.Nodes[i].Name), func(r rune) bool { return unicode.Is(unicode.So, r) || r == ' ' })
+		if rest, starts := strings.CutPrefix(name, fold(c.value)); fold(t.Nodes[i].Name) != fold(c.value) && (!starts || !afterthought.MatchString(rest)) {
+			continue
+		}
 		if rank > best {
 			wanted, best = nil, rank
 		}
@@ -107,15 +182,45 @@ func (c *chooser) on(i int, in surface.Input) error {
 	return c.settled(c.act(Locator{Ref: c.screen.Ref(i)}, in))
 }
 
+// forget spares a field that was only searched in from being read back: the choice replaces its text.
+func (c *chooser) forget(field surface.ID) {
+	if forms, ok := c.screenForms(); ok {
+		forms.Forget(field)
+	}
+}
+
+// abandon closes a list that we opened in vain, which would cover what lies below it.
+func (c *chooser) abandon() {
+	t := c.screen.tree
+	own := t.index(c.list.ID)
+	if all, _ := c.options(); !c.list.State.Has(surface.Expanded) && (own >= 0 && t.Nodes[own].State.Has(surface.Expanded) ||
+		len(all) > 0 && isOption(t.Nodes[all[0]]) && c.closed.index(t.Nodes[all[0]].ID) < 0) {
+		_ = c.settled(c.act(Locator{}, surface.Input{Kind: surface.Press, Chord: wire.Chord{Key: "Escape"}})) // the failure to choose is what matters
+	}
+}
+
+// had reports whether the value was in the list's box already, as a chip, and so is no longer offered.
+func (c *chooser) had() bool {
+	own := c.closed.index(c.list.ID)
+	for i := own - 1; c.list.Role == "combobox" && i >= max(0, own-2*maxOptions); i-- {
+		node := c.closed.Nodes[i]
+		if node.Box.Max.Y <= c.list.Box.Min.Y || isField(node) {
+			break
+		}
+		if fold(node.Name) == fold(c.value) && c.closed.Nodes[i+1].Role == "button" { // which removes it
+			return true
+		}
+	}
+	return false
+}
+
 // reveal brings the wanted option onto the screen, by the list's search field or by scrolling.
 func (c *chooser) reveal() error {
 	t := c.screen.tree
 	if i := t.focused(); i >= 0 && editable(t.Nodes[i]) && !t.Nodes[i].State.Has(surface.ReadOnly|surface.Password) &&
 		(t.Nodes[i].ID == c.list.ID || c.closed.index(t.Nodes[i].ID) < 0 || t.Nodes[i].Box.Overlaps(c.list.Box)) {
 		err := c.on(i, surface.Input{Kind: surface.Replace, Text: c.value})
-		if forms, ok := c.screenForms(); ok {
-			forms.Forget(t.Nodes[i].ID) // it is a search, and the choice will replace it
-		}
+		c.forget(t.Nodes[i].ID)
 		return err
 	}
 	for page := range maxPages {
@@ -194,6 +299,9 @@ func (c *chooser) shows(option surface.Node) bool {
 		if editable(n) && (n.State.Has(surface.Expanded) || t.index(option.ID) >= 0) {
 			return false
 		}
+		if n.Role == "log" || n.Role == "status" || n.Role == "alert" {
+			return false
+		}
 		shown := fold(n.Value + " " + n.Name)
 		near := n.Box.Min.Y < area.Max.Y+area.Dy() && n.Box.Max.Y > area.Min.Y-area.Dy() && n.ID != option.ID
 		// Text that stood there before counts only if it is the list's own, or is the option and no more.
@@ -202,4 +310,15 @@ func (c *chooser) shows(option surface.Node) bool {
 		}
 		return near && (hasWords(shown, name) || hasWords(shown, fold(c.value)) || n.ID == c.list.ID && n.Value != c.list.Value && hasWords(name, fold(n.Value)))
 	})
+}
+
+func describeOptions(t *tree, list []int) string {
+	var names []string
+	for _, i := range list[:min(len(list), maxOptions)] {
+		names = append(names, quote(t.Nodes[i].Name, maxQuoted))
+	}
+	if len(list) > maxOptions {
+		names = append(names, fmt.Sprintf("and %d more", len(list)-maxOptions))
+	}
+	return strings.Join(names, ", ")
 }

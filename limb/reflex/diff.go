@@ -77,16 +77,27 @@ func (s *Screen) diff(withFocus bool, limit int) string {
 		} else if moved[i] {
 			text += " moved"
 		}
-		if spent += tokens(text) + 1; limit > 0 && spent > limit {
+		if spent += tokens(text) + 2; limit > 0 && spent > limit {
 			break
 		}
 		texts[i] = text
 	}
 	var lines []string
+	row := -1
 	for _, i := range changed {
-		if text, shown := texts[i]; shown {
-			lines = append(lines, text)
+		text, shown := texts[i]
+		if !shown {
+			continue
 		}
+		// A cell means little without its row.
+		if item := now.itemOf(i); item >= 0 && item != row && item != i && now.Nodes[item].Role == "row" {
+			if name := now.identity(i); name != "" && name != now.Nodes[i].Name {
+				lines = append(lines, "row "+quote(name, maxQuoted))
+			} else {
+				lines = append(lines, "row")
+			}
+		}
+		lines, row = append(lines, text), now.itemOf(i)
 	}
 	if left := len(changed) - len(texts); left > 0 {
 		lines = append(lines, fmt.Sprintf("… %d more changed; analyze shows them", left))

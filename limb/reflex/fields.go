@@ -1,7 +1,6 @@
 package reflex
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -20,7 +19,7 @@ func editable(n surface.Node) bool  { return n.State.Has(surface.Editable) }
 func checkable(n surface.Node) bool { return n.State.Has(surface.Checkable) }
 
 func hasOptions(n surface.Node) bool {
-	return n.State.Has(surface.NativeList|surface.Expanded|surface.Collapsed) || slices.Contains([]string{"combobox", "listbox", "radiogroup", "group"}, n.Role)
+	return n.State.Has(surface.NativeList|surface.Expanded|surface.Collapsed) || slices.Contains([]string{"combobox", "listbox", "radiogroup", "group", "slider"}, n.Role)
 }
 
 // write puts text in a field. It is read back later, by confirm.
@@ -115,7 +114,10 @@ func (st *Step) submit(button surface.ID, loc Locator) error {
 	case now.Refusal != "":
 		return wire.Errorf(wire.Mismatch, "the form was not sent: %s", quote(now.Refusal, 2*maxQuoted)).Then("correct that field, and submit again")
 	case now.HasTree && !now.Stirred && !now.differs(filled, false) && !st.reported:
-		st.Note("submitting changed nothing; the form may need a click on its button")
+		if st.Call.Action.Verb == "fill_form" && button == 0 {
+			return wire.Errorf(wire.NotFound, "the fields are filled, but they have no submit button, and Enter did nothing").Then("click the button that sends them")
+		}
+		st.Note("submitting changed nothing that shows")
 	}
 	return nil
 }
@@ -220,6 +222,8 @@ func fillForm(st *Step) error {
 				return delivered, err
 			case hasOptions(node) && (!editable(node) || node.State.Has(surface.ReadOnly)):
 				return st.pick(target.resolved(), field.Value)
+			case node.Role == "combobox":
+				return st.suggest(target.resolved(), field.Value)
 			}
 			return st.write(target, surface.Replace, field.Value)
 		})
@@ -270,15 +274,4 @@ func (st *Step) submitForm() error {
 		return err
 	}
 	return st.submit(button, last)
-}
-
-func describeOptions(t *tree, list []int) string {
-	var names []string
-	for _, i := range list[:min(len(list), maxOptions)] {
-		names = append(names, quote(t.Nodes[i].Name, maxQuoted))
-	}
-	if len(list) > maxOptions {
-		names = append(names, fmt.Sprintf("and %d more", len(list)-maxOptions))
-	}
-	return strings.Join(names, ", ")
 }

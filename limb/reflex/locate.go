@@ -8,10 +8,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 
 	"limbic/drivers/surface"
 	"limbic/protocol/wire"
@@ -66,105 +62,6 @@ func (f found) node() surface.Node {
 		return surface.Node{}
 	}
 	return f.Nodes[f.i]
-}
-
-// fold makes text comparable: one case, one kind of space, quote and composition.
-func fold(s string) string {
-	if strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf }) {
-		s = plainQuotes.Replace(norm.NFKC.String(s))
-	}
-	if strings.Contains(s, "  ") || strings.ContainsAny(s, "\t\n\r") {
-		s = strings.Join(strings.Fields(s), " ")
-	}
-	return strings.ToLower(strings.TrimSpace(s))
-}
-
-var plainQuotes = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`)
-
-// hasWords reports whether part stands in whole, and not as a piece of a longer word:
-// "subscribe" must not find "Unsubscribe", nor "Order 10" find "Order 104".
-func hasWords(whole, part string) bool {
-	joined := func(before, after string) bool {
-		a, _ := utf8.DecodeLastRuneInString(before)
-		b, _ := utf8.DecodeRuneInString(after)
-		return inWord(a) && inWord(b)
-	}
-	for from := 0; part != ""; from++ {
-		at := strings.Index(whole[from:], part)
-		if at < 0 {
-			break
-		}
-		if from += at; !joined(whole[:from], part) && !joined(part, whole[from+len(part):]) {
-			return true
-		}
-	}
-	return false
-}
-
-// inWord is false for the scripts that put no spaces between words.
-func inWord(r rune) bool {
-	return (unicode.IsLetter(r) || unicode.IsDigit(r)) && !unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)
-}
-
-var roleAliases = map[string]string{"img": "image", "input": "textbox", "textarea": "textbox", "select": "combobox", "a": "link", "generic": "clickable"}
-
-// rank grades a node against a name and role: zero is no match, and higher is better.
-func (t *tree) rank(i int, loc Locator, name, role string, fits fit) int {
-	node, score := t.Nodes[i], 0
-	switch {
-	case role == "" || node.Role == role:
-		score = 1
-	case role == "textbox" && node.State.Has(surface.Editable), role == "button" && node.Role == "clickable", role == "text" && !node.State.Has(surface.Control):
-	default:
-		return 0
-	}
-	const partial, sameWords, exact = 1, 2, 3
-	grade := exact
-	if name != "" && node.Name != loc.Name {
-		switch own := fold(node.Name); {
-		case own == name || strings.TrimRight(own, ":* ") == name:
-			grade = sameWords
-		case hasWords(own, name), own == "" && hasWords(fold(node.Hint), name), fits != nil && isField(node) && fold(t.labelFor(i)) == name:
-			grade = partial
-		default:
-			return 0
-		}
-	}
-	// From the weightiest down. A control beats mere text, but not by a partial name against a whole one.
-	bits := 1
-	for _, better := range []bool{fits == nil || fits(node), grade > partial, !node.State.Has(surface.Background),
-		node.State.Has(surface.Control), score == 1, grade == exact, node.Role != "clickable"} {
-		if bits <<= 1; better {
-			bits++
-		}
-	}
-	return bits
-}
-
-// matches lists the best matches among nodes [from, to).
-func (t *tree) matches(loc Locator, fits fit, from, to int) []int {
-	name, role := fold(loc.Name), fold(loc.Role)
-	role = cmp.Or(roleAliases[role], role)
-	var best []int
-	top := 1
-	for i := from; i < to; i++ {
-		if loc.Selector != "" && !t.Nodes[i].State.Has(surface.Matched) {
-			continue
-		}
-		rank := 1
-		if name != "" || role != "" {
-			rank = t.rank(i, loc, name, role, fits)
-		}
-		if rank > top {
-			best, top = best[:0], rank
-		}
-		if n := len(best); rank == top && n > 0 && name != "" && t.holds(best[n-1], i) {
-			best[n-1] = i // a wrapper that only repeats what it holds
-		} else if rank == top {
-			best = append(best, i)
-		}
-	}
-	return best
 }
 
 // search returns all that a locator matches equally well, in the tree that has them.
@@ -380,7 +277,7 @@ func (st *Step) await(loc Locator, fits fit, use func(found) (wire.Delivered, er
 			return false, err
 		}
 		err = st.explain(target, loc, obstacle)
-		return delivered == wire.No && obstacle.Code != wire.Unsupported && obstacle.Code != wire.Mismatch, err
+		return delivered == wire.No && !slices.Contains([]wire.Code{wire.Unsupported, wire.Mismatch, wire.Ambiguous}, obstacle.Code), err
 	})
 }
 
@@ -395,6 +292,9 @@ func (st *Step) explain(target found, loc Locator, obstacle *surface.Obstacle) e
 		cover, it := obstacle.What, "it"
 		if i := target.index(obstacle.Node); i >= 0 {
 			cover, it = st.screen.describe(target.tree, i), st.screen.refOf(target.tree, i)
+			if role := target.Nodes[i].Role; role == "listbox" || role == "menu" {
+				it += ", with key=Escape,"
+			}
 		}
 		return wire.Errorf(wire.Covered, "%s is under %s", subject, cover).Then("close %s first", it)
 	case wire.Moving:

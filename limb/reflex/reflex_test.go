@@ -121,7 +121,7 @@ func TestRefStaysWithItsRow(t *testing.T) {
 func TestDiffNamesRetiredRefs(t *testing.T) {
 	screen := observed(rows("Ada", "Boris"), 0).screen
 	screen.adopt(rows("Ada", "Zed"), 0)
-	want := "~ \"Zed\"\n+ e3 button \"Delete\"\n- e2 button \"Delete\""
+	want := "row\n~ \"Zed\"\n+ e3 button \"Delete\"\n- e2 button \"Delete\""
 	if got := screen.diff(false, 0); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
@@ -179,7 +179,7 @@ func TestDiffShowsWhatMoved(t *testing.T) {
 	view := rows("Ada", "Boris", "Cleo")
 	view.Nodes = append(view.Nodes[3:], view.Nodes[:3]...)
 	screen.adopt(view, 0)
-	if got, want := screen.diff(false, 0), "~ \"Ada\" moved\n~ e1 button \"Delete\" moved"; got != want {
+	if got, want := screen.diff(false, 0), "row\n~ \"Ada\" moved\n~ e1 button \"Delete\" moved"; got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }

@@ -274,7 +274,8 @@ func (st *Step) Settle() error {
 		st.Result.Set("changed", box)
 	}
 	if view.Slipped {
-		return wire.Errorf(wire.Moving, "the target got the press, but had moved away by the release, so it was not clicked").Then("click it again")
+		return wire.Errorf(wire.Moving, "the target got the first press, but moved or was redrawn before the click was complete").
+			Then("see what changed, and click again if it is still needed")
 	}
 	if view.Refusal != "" && !st.Args.Submit {
 		st.Note("the form was not sent: %s", quote(view.Refusal, 2*maxQuoted))

@@ -77,6 +77,9 @@ func couldLabel(text string) bool {
 // above it, for a checkbox first to its right, and failing those the text that is wrapped up with it.
 func (t *tree) labelFor(i int) string {
 	field := t.Nodes[i].Box
+	if header := t.columnOf(i); header != "" {
+		return header
+	}
 	best, bestGap := "", labelGap
 	for j := max(0, i-labelReach); j < min(len(t.Nodes), i+labelReach); j++ {
 		node := t.Nodes[j]
@@ -106,6 +109,26 @@ func (t *tree) labelFor(i int) string {
 		}
 	}
 	return best
+}
+
+// columnOf returns the header of the table's column that node i is in.
+func (t *tree) columnOf(i int) string {
+	table := t.itemOf(i)
+	for table >= 0 && !slices.Contains([]string{"table", "grid", "treegrid"}, t.Nodes[table].Role) {
+		table = t.parent[table]
+	}
+	middle := (t.Nodes[i].Box.Min.X + t.Nodes[i].Box.Max.X) / 2
+	for j := table + 1; table >= 0 && j < min(t.itemOf(i), table+4*maxItem); j++ {
+		if box := t.Nodes[j].Box; t.Nodes[j].Role != "columnheader" || box.Min.X > middle || box.Max.X <= middle {
+			continue
+		}
+		for _, node := range t.Nodes[j:t.end[j]] {
+			if node.Name != "" {
+				return node.Name
+			}
+		}
+	}
+	return ""
 }
 
 func (t *tree) index(id surface.ID) int {

@@ -11,6 +11,9 @@ import (
 // sameValue reports whether a field that holds got has kept want, allowing for the
 // ways in which pages lay a value out but not for any that would change its meaning.
 func sameValue(want, got string, rich bool) bool {
+	if !rich && strings.Count(strings.TrimSpace(want), "\n") != strings.Count(strings.TrimSpace(got), "\n") {
+		return false
+	}
 	want, got = fold(want), fold(got)
 	if want == got {
 		return true

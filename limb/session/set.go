@@ -168,6 +168,9 @@ func (s *Set) end(in *session) {
 
 // Close ends every session, and every browser that the limb launched.
 func (s *Set) Close() {
+	if s.browsers.CDP == "" { // a launched browser takes its tabs with it
+		s.browsers.close()
+	}
 	for _, name := range s.Names() {
 		s.End(name)
 	}

@@ -56,6 +56,9 @@ func (p *browserPlace) listTabs(st *reflex.Step, _ browserArgs) error {
 	entries := make([]entry, len(tabs))
 	for i, tab := range tabs {
 		url, title := tab.Info()
+		if p.permit(url) != nil {
+			title = ""
+		}
 		entries[i] = entry{tabURN(tab), title, url, tab == p.tab}
 	}
 	st.Args.Limit = new(0) // a tab that is left out could not be reached

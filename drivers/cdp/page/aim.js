@@ -5,38 +5,29 @@
 const PATIENCE_MS = 1500; // after this, a target that never stops moving is tried anyway, under the guard
 const GUARD_MS = 5000; // a guard that nobody took down must not swallow a person's input
 
-/** @param {number} x @param {number} y @returns {El | null} */
-function elementAt(x, y) {
-  /** @type {any} */
-  let el = document.elementFromPoint(x, y);
-  for (let inner; el && (inner = shadowOf(el)?.elementFromPoint(x, y)) && inner !== el;) el = inner;
-  return el;
-}
-
-/** The nearest of a node and its ancestors that passes. @param {any} node @param {(el: El) => unknown} test @returns {El | null} */
-function closestOf(node, test) {
-  let el = node?.nodeType === Node.TEXT_NODE ? parentOf(node) : node;
-  while (el && !test(el)) el = parentOf(el);
-  return el;
-}
-
 /** Whether input at `hit` works on `el`, and not on another control that lies inside it. @param {El | null} hit @param {El} el */
 function reaches(hit, el) {
-  const first = closestOf(hit, (at) => at === el || at.control === el || (at.localName !== 'label' && CONTROL_ROLES.has(roleOf(at, at.localName))));
-  if (first === el || first?.control === el) return true;
+  const face = faceOf(el);
+  const first = closestOf(hit, (at) => at === el || at === face || at.control === el || (at.localName !== 'label' && CONTROL_ROLES.has(roleOf(at, at.localName))));
+  if (first === el || first === face || first?.control === el) return true;
+  // A list's chosen value is often drawn over its field, inside the box that both are in.
+  if (!first && el.role === 'combobox') {
+    const box = closestOf(el, (at) => encloses(at, hit));
+    if (box && box.offsetHeight < 120 && box.querySelectorAll('input:not([aria-hidden=true], [type=hidden]), [role=combobox]').length <= 1) return true;
+  }
   // Text slotted into a component is hit as its host.
-  if (hit && shadowOf(hit) && closestOf(el, (at) => at === hit) && el.querySelector('slot')) return true;
+  if (hit && shadowOf(hit) && encloses(hit, el) && el.querySelector('slot')) return true;
   // A wrapper stands for the one control in it, as an option does for its checkbox and a combobox for its field.
-  return !!first && !!closestOf(first, (at) => at === el) && (takesText(first) || tidy(el.ariaLabel ?? el.innerText) === tidy(first.ariaLabel ?? first.innerText)
+  return !!first && encloses(el, first) && (takesText(first) || tidy(el.ariaLabel ?? el.innerText) === tidy(first.ariaLabel ?? first.innerText)
     || (first.type === 'checkbox' && /option|item|checkbox|switch/.test(el.role ?? '')));
 }
 
 /** Names what lies over the target: its dialog if it has one. @param {El | null} hit @returns {Outcome} */
 function coveredBy(hit) {
-  const dialogs = rows.filter((row) => /dialog$/.test(row.role) && !(row.state & BACKGROUND));
-  const layer = closestOf(hit, (el) => /fixed|sticky|absolute/.test(getComputedStyle(el).position)) ?? hit;
-  const row = dialogs.findLast(({ node }) => node.contains(hit) || layer?.parentElement?.contains(node))
-    ?? rowOf(/** @type {Node} */ (closestOf(hit, (el) => ids.has(el) && layer?.contains(el))));
+  const dialogs = rows.filter((row) => /dialog$|^listbox$|^menu$/.test(row.role) && !(row.state & BACKGROUND));
+  const layer = closestOf(hit, (el) => /fixed|sticky|absolute/.test(styleOf(el).position)) ?? hit;
+  const row = dialogs.findLast(({ node }) => encloses(node, hit)) ?? dialogs.findLast(({ node, role }) => role.endsWith('dialog') && layer && encloses(parentOf(layer), node))
+    ?? rowOf(/** @type {Node} */ (closestOf(hit, (el) => ids.has(el) && encloses(layer, el))));
   const text = tidy(layer?.innerText).slice(0, 60);
   return { code: 'covered', node: row && idOf(row.node), what: layer ? `<${layer.localName}${layer.id && `#${layer.id}`}>${text && ` ${JSON.stringify(text)}`}` : 'the edge of the window' };
 }
@@ -47,7 +38,7 @@ function piecesOf(row) {
   if (row.node.localName === 'area') return [areaBox(row.node)];
   let pieces = [...(run ? rangeOf(run) : faceOf(row.node)).getClientRects()].filter((box) => box.width && box.height);
   if (!pieces.length && !run) { // display: contents, or an inline around floats
-    textRange.selectNodeContents(row.node);
+    textRange.selectNodeContents(real(row.node));
     pieces = [...textRange.getClientRects()].filter((box) => box.width && box.height);
   }
   return pieces;
@@ -69,7 +60,7 @@ function pointOn(row, el) {
       cover ??= hit;
     }
   }
-  return cover && closestOf(cover, (at) => at === el) ? { code: 'covered', what: 'a control inside it', node: ids.get(cover) } : coveredBy(cover);
+  return cover && encloses(el, cover) ? { code: 'covered', what: 'a control inside it', node: ids.get(cover) } : coveredBy(cover);
 }
 
 /** Scrolls until a point on the row is free, trying each alignment to get out from under sticky bars.
@@ -77,7 +68,7 @@ function pointOn(row, el) {
 async function reach(row, el) {
   let spot = pointOn(row, el);
   const face = faceOf(el), { top } = face.getBoundingClientRect();
-  for (const block of /** @type {const} */ (['center', 'end', 'start'])) {
+  for (const block of /** @type {const} */ (['nearest', 'center', 'end', 'start'])) {
     if (spot.code !== 'covered') break;
     face.scrollIntoView({ block, inline: 'nearest', behavior: 'instant' });
     spot = pointOn(row, el);
@@ -104,7 +95,7 @@ function unchanged(row) {
 const movingSince = new WeakMap();
 /** Costs nothing unless something has changed since the page came to rest. @param {El} el */
 async function holdsStill(el) {
-  const carried = motions().filter(({ effect }) => closestOf(el, (at) => at === /** @type {KeyframeEffect} */ (effect).target));
+  const carried = motions().filter(({ effect }) => encloses(/** @type {KeyframeEffect} */ (effect).target, el));
   let still = !carried.length && (activity.armed || activity.changes === activity.restedAt);
   if (!still) {
     await nextFrame();
@@ -120,7 +111,7 @@ async function holdsStill(el) {
 }
 
 /** @param {El} el */
-const isDisabled = (el) => (getComputedStyle(el).cursor === 'not-allowed' && !takesText(el)) || !!closestOf(el, (at) => (at.localName !== 'fieldset' && at.matches(':disabled')) || at.ariaDisabled === 'true'
+const isDisabled = (el) => (styleOf(el).cursor === 'not-allowed' && !takesText(el)) || !!closestOf(el, (at) => (at.localName !== 'fieldset' && at.matches(':disabled')) || at.ariaDisabled === 'true'
   || (at.localName === 'label' && at.control?.matches(':disabled')));
 
 // The guard judges the first event of a gesture. If it is about to reach the wrong
@@ -138,11 +129,20 @@ function judge(event) {
   const { el, by } = guard;
   if (!(by === 'pointer' ? POINTER_EVENTS : KEY_EVENTS).has(event.type)) return;
   const right = () => el && (by === 'pointer' ? reaches(elementAt(event.clientX, event.clientY), el) : (focusedElement() ?? document.body) === el);
-  if (!guard.verdict) /** @type {any} */ (globalThis).limbicVerdict(guard.verdict = right() ? 'hit' : 'missed');
   if (el && event.type === 'pointerdown') guard.box = el.getBoundingClientRect();
-  if (el && event.type === 'pointerup' && guard.verdict === 'hit' && el.checkVisibility() && !right()) {
-    // One that is only covered has answered the press itself, as a menu's button does.
-    slipped = JSON.stringify(el.getBoundingClientRect()) !== JSON.stringify(guard.box);
+  if (!guard.verdict) {
+    /** @type {any} */ (globalThis).limbicVerdict(guard.verdict = el && right() && (by !== 'pointer' || !isDisabled(el)) ? 'hit' : 'missed');
+  } else if (el && guard.verdict === 'hit' && by === 'pointer') {
+    const target = plain(event.composedPath()[0]);
+    if (event.type === 'pointerdown' && !right()) { // the second of a double click
+      guard.verdict = 'missed';
+      slipped = true;
+    } else if (event.type === 'mousedown' && target !== el && target !== faceOf(el) && !shadowOf(target) && encloses(target, el) && el.role !== 'combobox') {
+      slipped = true; // the pointer's arrival redrew what was under it, so the press goes to an ancestor
+    } else if (event.type === 'pointerup' && el.checkVisibility() && !right()) {
+      // One that is only covered has answered the press itself, as a menu's button does.
+      slipped ||= JSON.stringify(el.getBoundingClientRect()) !== JSON.stringify(guard.box);
+    }
   }
   // The rest of a text must not spill into another field if the page moves the focus.
   if (guard.verdict === 'hit' && (by !== 'text' || event.type === 'keyup' || right() || (el && isCodeBox(el) && isCodeBox(focusedElement())))) return;

@@ -10,7 +10,7 @@ const written = new Map();
 /** What can change without a mutation: the window, the focus, the fields' values and the animations. */
 function traces() {
   const focus = focusedElement();
-  let text = `${innerWidth} ${innerHeight} ${scrollX} ${scrollY} ${focus && idOf(focus)} ${document.getAnimations().length && performance.now()}`;
+  let text = `${innerWidth} ${innerHeight} ${scrollX} ${scrollY} ${focus && idOf(focus)} ${[document, ...shadowRoots].some((root) => root.getAnimations().length) && performance.now()}`;
   for (const { node, state } of rows) if (state & (EDITABLE | CHECKABLE | NATIVE_LIST)) text += ` ${node.checked} ${node.value}`;
   return text;
 }
@@ -29,25 +29,25 @@ function look(have, css, more, glance) {
   }
   const head = { version: shown.version, url: location.href, title: tidy(document.title), width: innerWidth, height: innerHeight,
     left: visualViewport?.pageLeft ?? 0, top: visualViewport?.pageTop ?? 0, ratio: devicePixelRatio, cut: rows.length > MAX_ROWS,
-    suspects: suspects.length > 0, ...more };
+    suspects: suspects.length > 0, late: activity.late, ...more };
   return `${JSON.stringify(head)}\n${have === shown.version ? '' : shown.text}`;
 }
 
 /** @param {El} el @param {number} dx @param {number} dy */
 const canScroll = (el, dx, dy) => ((dy && el.scrollHeight > el.clientHeight + 1) || (dx && el.scrollWidth > el.clientWidth + 1))
-  && (el === document.scrollingElement || /auto|scroll/.test(getComputedStyle(el).overflow));
+  && (el === document.scrollingElement || /auto|scroll/.test(styleOf(el).overflow));
 
 /** Gives the element the focus, and for text a caret. @param {El} el @param {string} kind @param {boolean} atCaret @returns {Outcome} */
 function enter(el, kind, atCaret) {
   const typing = kind === 'append' || kind === 'replace';
   if (typing && !takesText(el)) return atCaret ? { code: 'not_found', what: 'nothing that takes text has the focus' } : { code: 'unsupported', what: 'does not take text' };
-  if (typing && (el.readOnly || el.ariaReadOnly === 'true')) return { code: 'disabled', what: 'is read-only' };
   expectInput(el, kind); // before the focus moves, which may start work too
   let took = false;
   const note = () => { took = true; };
   el.addEventListener('focus', note, true);
   if (focusedElement() !== el || (el === document.body && !atCaret) || !document.hasFocus()) el.focus({ preventScroll: true });
   el.removeEventListener('focus', note, true);
+  if (typing && (el.readOnly || el.ariaReadOnly === 'true')) return { code: 'disabled', what: 'is read-only' }; // some are so only until focused
   if (!atCaret && kind !== 'choose' && focusedElement() !== el && !(took && kind === 'focus')) {
     return { code: 'unsupported', what: took ? 'gave the focus away as soon as it had it' : 'does not take the focus' };
   }
@@ -72,7 +72,7 @@ async function prepare(kind, id, point) {
     const box = contentBox(el);
     return { into: idOf(el), x: point ? (point.x - box.x) / box.width : 0, y: point ? (point.y - box.y) / box.height : 0 };
   }
-  if (keyboard && point) el = closestOf(el, (at) => (takesText(at) && !at.parentElement?.isContentEditable) || at.tabIndex >= 0 || at.control) ?? el;
+  if (keyboard && point) el = closestOf(el, (at) => (takesText(at) && !parentOf(at)?.isContentEditable) || at.tabIndex >= 0 || at.control) ?? el;
   if (keyboard && el.control) el = /** @type {El} */ (el.control);
   if (kind !== 'hover' && kind !== 'wheel' && kind !== 'reveal' && (row || point) && isDisabled(el)) return { code: 'disabled', what: 'is disabled' };
 
@@ -89,7 +89,7 @@ async function prepare(kind, id, point) {
     if (spot.code && !(tolerated && spot.code !== 'stale')) return spot;
     if (spot.code) spot = { x: innerWidth >> 1, y: innerHeight >> 1, blind: true };
   }
-  window.addEventListener('invalid', noteInvalid, true);
+  for (const root of [window, ...shadowRoots]) root.addEventListener('invalid', noteInvalid, true);
   rejected = undefined;
   if (keyboard) spot = { ...spot, ...enter(el, kind, !row && !point) }; else expectInput(el, kind);
   if (el.localName === 'canvas') activity.stirred = true; // nothing tells whether it was drawn on
@@ -102,8 +102,9 @@ async function prepare(kind, id, point) {
 /** Whether a wall that fills the window, such as a dialog's backdrop, lies over the element. @param {El} el */
 function underLayer(el) {
   const box = el.getBoundingClientRect();
-  for (const over of document.elementsFromPoint(box.x + box.width / 2, box.y + box.height / 2)) {
-    if (closestOf(el, (at) => at === over)) return false;
+  const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
+  for (const over of [elementAt(x, y) ?? el, ...document.elementsFromPoint(x, y).map(plain)]) {
+    if (encloses(over, el)) return false;
     const { width, height } = over.getBoundingClientRect();
     if (width > innerWidth * 0.9 && height > innerHeight * 0.9) return true;
   }
@@ -129,11 +130,14 @@ const calls = {
     return suspects.splice(0);
   },
 
-  /** @param {ShadowRoot} root */
-  adopt(root) {
-    closedRoots.set(root.host, root);
-    adopted.add(root.host);
+  /** Takes what the hooks missed: a closed shadow root, or an element that listens for clicks. @param {Node} node */
+  adopt(node) {
+    if (!(node instanceof ShadowRoot)) return void hearsClicks.add(plain(node));
+    closedRoots.set(node.host, node);
+    adopted.add(node.host);
   },
+
+  lateDocument() { activity.late = false; return document; },
 
   turn: idleTurn,
 
@@ -178,7 +182,7 @@ const calls = {
     const area = (box) => box.clientWidth * box.clientHeight;
     const panels = rows.filter(({ node, state }) => state & SCROLLABLE && !(state & BACKGROUND) && canScroll(node, dx, dy)).map(({ node }) => node);
     const page = /** @type {El} */ (document.scrollingElement), behindDialog = rows[0]?.state & BACKGROUND && panels.length;
-    const scroller = el !== document.body ? panels.find((panel) => el.contains(panel)) ?? (el.localName !== 'canvas' && closestOf(el, (at) => canScroll(at, dx, dy)) || null)
+    const scroller = el !== document.body ? panels.find((panel) => encloses(el, panel)) ?? (el.localName !== 'canvas' && closestOf(el, (at) => canScroll(at, dx, dy)) || null)
       : [page, el].find((at) => !behindDialog && canScroll(at, dx, dy)) ?? panels.sort((a, b) => area(b) - area(a))[0];
     scroller?.scrollBy({ left: dx, top: dy, behavior: 'instant' });
     return { wheel: !scroller };
@@ -199,8 +203,9 @@ const calls = {
   /** @param {number} id */
   submitter(id) {
     const el = closestOf(rowWithId(id)?.node, () => true);
-    const button = [...(el?.form ?? el?.closest('form'))?.elements ?? []].find((field) => field.type === 'submit' && rowOf(field));
-    return button ? idOf(button) : 0;
+    const form = el && (plain(el.form) ?? closestOf(el, (at) => at.localName === 'form'));
+    const button = form && rows.find(({ node }) => node.type === 'submit' && (node.form ? plain(node.form) === form : encloses(form, node)));
+    return button ? idOf(button.node) : 0;
   },
 
   /** @param {number} id */

@@ -11,7 +11,7 @@ const passwords = new WeakSet();
 function isPassword(el) {
   if (el.localName !== 'input' && el.localName !== 'textarea') return false;
   if (el.type === 'password' || /-password\b/.test(el.autocomplete)
-    || !/^(none)?$/.test(getComputedStyle(el).getPropertyValue('-webkit-text-security'))) passwords.add(el);
+    || !/^(none)?$/.test(styleOf(el).getPropertyValue('-webkit-text-security'))) passwords.add(el);
   return passwords.has(el);
 }
 
@@ -94,6 +94,11 @@ function chooseOption(el, text) {
   /** @param {string} want */
   const named = (want) => options.find((o) => tidy(o.label) === tidy(want)) ?? options.find((o) => o.value === want)
     ?? options.find((o) => tidy(o.label).toLowerCase() === tidy(want).toLowerCase());
+  const namesakes = options.filter((option) => tidy(option.label) === tidy(text));
+  if (new Set(namesakes.map((option) => option.value)).size > 1) {
+    const each = namesakes.slice(0, 8).map((o) => `${JSON.stringify(o.value.slice(0, 60))} in ${JSON.stringify(o.closest('optgroup')?.label.slice(0, 60) ?? 'the list')}`);
+    return { code: 'ambiguous', what: `has several options with that label; their values are ${each.join(', ')}` };
+  }
   const chosen = el.multiple && !named(text) ? text.split(',').map(named) : [named(text)];
   if (chosen.includes(undefined)) {
     const some = options.slice(0, 30).map((o) => JSON.stringify(tidy(o.label).slice(0, 60))).join(', ');

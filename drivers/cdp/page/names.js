@@ -1,7 +1,5 @@
 // Roles and accessible names, after the ARIA and accname specifications.
 
-/** @param {string} words */
-const setOf = (words) => new Set(words.split(' '));
 const CONTROL_ROLES = setOf('button link textbox searchbox combobox listbox checkbox radio switch slider spinbutton option '
   + 'tab menuitem menuitemcheckbox menuitemradio treeitem');
 const CHECKABLE_ROLES = setOf('checkbox radio switch menuitemcheckbox menuitemradio');
@@ -25,7 +23,7 @@ const INPUT_ROLES = {
 };
 
 /** @param {El} el */
-const isEditor = (el) => el.isContentEditable && !el.parentElement?.isContentEditable;
+const isEditor = (el) => el.isContentEditable && !parentOf(el)?.isContentEditable;
 
 /** The element's role, or '' if it is a bare wrapper. @param {El} el @param {string} tag */
 function roleOf(el, tag) {
@@ -36,6 +34,7 @@ function roleOf(el, tag) {
     if ((word === 'presentation' || word === 'none') && el.tabIndex < 0) return '';
   }
   if (tag === 'input') return el.list && el.type !== 'range' ? 'combobox' : INPUT_ROLES[el.type] ?? 'textbox';
+  if (tag === 'th' && el.scope.startsWith('row')) return 'rowheader';
   if (tag === 'select') return el.multiple || el.size > 1 ? 'listbox' : 'combobox';
   if ((tag === 'a' || tag === 'area') && (el.hasAttribute('href') || el.hasAttribute('xlink:href'))) return 'link';
   if ((tag === 'body' || el.hasAttribute('contenteditable')) && isEditor(el)) return 'textbox';
@@ -46,17 +45,6 @@ function roleOf(el, tag) {
 const UNREADABLE = /[^\P{C}\p{Cf}\p{Cn}\s]|[\u200b\u00ad\ufeff]/gu;
 /** @param {string | null | undefined} text */
 const tidy = (text) => (text ? text.replace(UNREADABLE, '').replace(/\s+/g, ' ').trim() : '');
-
-/** @param {Node} node */
-const shadowOf = (node) => /** @type {Element} */ (node).shadowRoot ?? closedRoots.get(node);
-/** The children as rendered, through shadow roots and slots. @param {El} el @returns {Iterable<any>} */
-function childrenOf(el) {
-  const assigned = el.localName === 'slot' ? el.assignedNodes() : [];
-  if (assigned.length) return assigned;
-  const children = [];
-  for (let child = (shadowOf(el) ?? el).firstChild; child; child = child.nextSibling) children.push(child);
-  return children;
-}
 
 /** Labels by control, for one walk: `el.labels` would search the document once for each field.
  * @type {Map<Node, Map<Element | null, El[]>>} */
@@ -70,7 +58,7 @@ function labelsOf(el) {
 
 /** @param {El} el @param {string} pseudo */
 function generatedText(el, pseudo) {
-  const { content } = getComputedStyle(el, pseudo);
+  const { content } = styleOf(el, pseudo);
   if (!content.endsWith('"')) return '';
   const spoken = content.split('" / ').at(-1) ?? ''; // `content: "glyph" / "alternative"`
   return (spoken.match(/"(?:[^"\\]|\\.)*"/g) ?? []).map((part) => part.slice(1, -1).replace(/\\[\da-f]+ ?/g, ' ').replace(/\\(.)/g, '$1')).join('');
@@ -78,18 +66,20 @@ function generatedText(el, pseudo) {
 
 const UNSPOKEN_TAGS = setOf('script style noscript template desc');
 /** The text that an element's content gives to a name.
- * @param {El} el @param {El} subject what is being named @param {boolean} [evenHidden] @returns {string} */
-function contentText(el, subject, evenHidden) {
+ * @param {El} el @param {El} subject what is being named @param {boolean} [evenHidden]
+ * @param {boolean} [labelling] it was reached by aria-labelledby, which is followed only once @returns {string} */
+function contentText(el, subject, evenHidden, labelling) {
   let text = generatedText(el, '::before');
-  for (const child of childrenOf(el)) {
-    if (child.nodeType === Node.TEXT_NODE) text += child.data;
+  const owned = el.getAttribute('aria-owns')?.split(/\s+/).map((id) => plain(document.getElementById(id))).filter((other) => other && !encloses(other, el) && !encloses(el, other));
+  for (const child of [...childrenOf(el), ...el === subject ? owned ?? [] : []]) {
+    if (child.nodeType === Node.TEXT_NODE) text += styleOf(el).textTransform === 'uppercase' ? child.data.toUpperCase() : child.data;
     if (child.nodeType !== Node.ELEMENT_NODE || child === subject || UNSPOKEN_TAGS.has(child.localName)) continue;
-    const { display, visibility } = getComputedStyle(child), role = roleOf(child, child.localName);
+    const { display, visibility } = styleOf(child), role = roleOf(child, child.localName);
     if (!evenHidden && (display === 'none' || visibility !== 'visible' || child.ariaHidden === 'true')) continue;
-    if (role === 'group' || role === 'menu' || role === 'tree') continue; // an item is not named by its sub-items
-    const own = /^(input|select|textarea)$/.test(child.localName) && role !== 'button' ? valueOf(child, role) : statedName(child, subject);
-    const part = own || (child.localName === 'select' ? '' : contentText(child, subject, evenHidden)) || child.title || '';
-    text += own || child.localName === 'br' || (display !== 'inline' && display !== 'contents') ? ` ${part} ` : part;
+    if (role === 'group' || role === 'listbox' && !child.options || role === 'menu' || role === 'tree') continue; // an item is not named by its sub-items
+    const own = /^(input|select|textarea)$/.test(child.localName) && role !== 'button' ? valueOf(child, role) : child.localName === 'img' && !role ? '' : statedName(child, subject, !labelling);
+    const part = own || (child.localName === 'select' ? '' : contentText(child, subject, evenHidden, labelling)) || child.title || '';
+    text += own || owned?.includes(child) || child.localName === 'br' || (display !== 'inline' && display !== 'contents') ? ` ${part} ` : part;
   }
   return text + generatedText(el, '::after');
 }
@@ -99,12 +89,12 @@ const CAPTIONS = Object.assign(Object.create(null), { fieldset: 'legend', table:
 /** @type {Record<string, string | undefined>} */
 const BUTTON_TEXTS = { submit: 'Submit', reset: 'Reset', image: 'Submit', file: 'Choose File' };
 
-/** A name given by attributes, a label or a caption. @param {El} el @param {El} subject @returns {string} */
-function statedName(el, subject) {
+/** A name given by attributes, a label or a caption. @param {El} el @param {El} subject @param {boolean} follow @returns {string} */
+function statedName(el, subject, follow) {
   const tag = el.localName;
-  if (el === subject && el.hasAttribute('aria-labelledby')) {
-    const named = tidy(/** @type {El[]} */ (el.ariaLabelledByElements ?? []).map((source) => source.ariaLabel
-      || (source.localName === 'input' ? valueOf(source, 'textbox') : contentText(source, subject, !source.checkVisibility()))).join(' '));
+  if (follow && el.hasAttribute('aria-labelledby')) {
+    const named = tidy(/** @type {El[]} */ (el.ariaLabelledByElements ?? []).map(plain).map((source) => source.ariaLabel || source.alt
+      || (source.localName === 'input' ? valueOf(source, 'textbox') : contentText(source, subject, !source.checkVisibility(), true))).join(' '));
     if (named) return named;
   }
   const label = tidy(el.getAttribute('aria-label'))
@@ -113,12 +103,12 @@ function statedName(el, subject) {
   if (tag === 'img' || tag === 'area') return tidy(el.alt);
   if (tag === 'input' && INPUT_ROLES[el.type] === 'button') return tidy(el.alt || (el.type !== 'file' && el.value) || BUTTON_TEXTS[el.type]);
   const caption = CAPTIONS[tag] && el.querySelector(`:scope > ${CAPTIONS[tag]}`);
-  return caption ? tidy(caption.textContent) : '';
+  return caption ? tidy(tag === 'svg' ? caption.textContent : contentText(/** @type {El} */ (caption), el, !caption.checkVisibility(), true)) : '';
 }
 
 /** @param {El} el @param {string} role */
 function nameOf(el, role) {
-  return statedName(el, el) || (NAMED_BY_CONTENT.has(role) && tidy(contentText(el, el)))
+  return statedName(el, el, true) || (NAMED_BY_CONTENT.has(role) && tidy(contentText(el, el)))
     || tidy(el.getAttribute('title') || el.getAttribute('placeholder') || el.getAttribute('aria-placeholder'));
 }
 
@@ -139,7 +129,7 @@ function clueTo(el) {
   const file = (icon.getAttribute('src') ?? icon.querySelector('use')?.getAttribute('href') ?? '').match(/^(?!data:).*?([\w-]+)(\.\w+)?(\?.*)?$/)?.[1];
   const classes = [...new Set([...el.classList, ...icon.classList])].filter((word) => !/[:[]|^(css|sc|jss)-|hover|focus/.test(word));
   const telling = classes.filter((word) => !classes.some((other) => other.startsWith(`${word}-`))).sort((a, b) => commonness(a) - commonness(b));
-  const shape = el instanceof SVGGeometryElement, style = getComputedStyle(el);
+  const shape = el instanceof SVGGeometryElement, style = styleOf(el);
   const colour = shape ? hexOf(style.fill) : !el.firstElementChild && !('form' in el) && hexOf(style.backgroundColor);
   const words = [icon.getAttribute('data-icon'), el.getAttribute('name') || (/^[_:«]r/.test(el.id) ? '' : el.id), file, ...telling.slice(0, 2), shape && el.localName, colour];
   return tidy([...new Set(words)].filter(Boolean).map((word) => String(word).replace(/^.*?[-_]+(?=.{1,28}$)/, (front) => (String(word).length > 30 ? '' : front)).slice(0, 30)).join(' '));

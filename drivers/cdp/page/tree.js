@@ -24,6 +24,8 @@ function idOf(node) {
 let rows = [];
 /** Whether that walk met a shadow root whose mutations the hooks cannot see. */
 let unwatched = false;
+/** The shadow roots that it met. @type {ShadowRoot[]} */
+let shadowRoots = [];
 
 // The hooks miss a closed shadow root that the parser made, or that was there before them.
 // The limb can ask the browser about these elements, each once, until the first input.
@@ -40,21 +42,6 @@ function suspect(el, empty) {
 const rowOf = (node) => rows.find((row) => row.node === node);
 /** @param {number} id */
 const rowWithId = (id) => rows.find((row) => ids.get(row.node) === id);
-
-/** @returns {El | null} */
-function focusedElement() {
-  /** @type {any} */
-  let el = document.activeElement;
-  while (el && shadowOf(el)?.activeElement) el = shadowOf(el)?.activeElement;
-  return el;
-}
-
-/** The parent as rendered. @param {any} node @returns {El | null} */
-function parentOf(node) {
-  const parent = node.parentNode, closed = parent && closedRoots.get(parent);
-  const slot = node.assignedSlot ?? (closed && [...closed.querySelectorAll('slot')].find((s) => s.assignedNodes().includes(node)));
-  return slot ?? (parent instanceof ShadowRoot ? parent.host : node.parentElement);
-}
 
 /** @param {El} el @param {string} role */
 function stateOf(el, role) {
@@ -89,6 +76,7 @@ function hintOf(el, role) {
   if (role === 'columnheader') return el.ariaSort?.endsWith('scending') ? `sorted ${el.ariaSort}` : '';
   if (role === 'heading') return el.ariaLevel ?? el.localName.match(/^h(\d)$/)?.[1] ?? '2';
   if (el.localName === 'select') return [...el.options].map((option) => tidy(option.label)).join('\n');
+  if (role === 'slider') return `${el.ariaValueMin ?? (el.min || 0)} to ${el.ariaValueMax ?? (el.max || 100)}`;
   if (el.localName === 'textarea') return 'multiline';
   return el.localName === 'input' ? (el.type === 'file' ? 'file' : SET_NOT_TYPED.get(el.type) ?? '') : '';
 }
@@ -103,12 +91,13 @@ const KEPT_WHEN_EMPTY = setOf('cell gridcell columnheader rowheader iframe canva
 function walk(css) {
   const viewport = { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
   const focus = focusedElement(), modal = closestOf(focus, (el) => el.matches(MODAL)) // which finds one in a shadow root too
-    ?? [...document.querySelectorAll(MODAL)].findLast((el) => el.checkVisibility({ visibilityProperty: true }));
+    ?? [...document.querySelectorAll(MODAL)].map(plain).findLast((el) => el.checkVisibility({ visibilityProperty: true }));
   /** The run of text being gathered. @type {Row | undefined} */
   let run, inline = false;
   rows = [];
   unwatched = false;
   suspects = [];
+  shadowRoots = [];
   labelIndex.clear();
   classCounts.clear();
   ordinals.clear();
@@ -125,7 +114,7 @@ function walk(css) {
   /** @param {El} el @param {number} depth @param {Clip} clip
    * @param {number} inherited the states DISABLED and BACKGROUND @param {boolean} pointed an ancestor has the hand cursor */
   function visit(el, depth, clip, inherited, pointed) {
-    const style = getComputedStyle(el), { display } = style, tag = el.localName;
+    const style = styleOf(el), { display } = style, tag = el.localName;
     if ((display === 'none' && tag !== 'area' && !(css && el.type === 'file')) || UNSPOKEN_TAGS.has(tag) || rows.length > MAX_ROWS) return;
     const block = (!display.startsWith('inline') && display !== 'contents') || tag === 'br', visible = style.visibility === 'visible';
     if (block) { endRun(); inline = false; }
@@ -136,7 +125,7 @@ function walk(css) {
       if (el.ariaDisabled === 'true') inherited |= DISABLED;
       if (el.inert || el.ariaHidden === 'true') inherited |= BACKGROUND;
     }
-    if (clip.by && (style.position === 'fixed' || (style.position === 'absolute' && !clip.by.contains(el.offsetParent)))) clip = viewport;
+    if (clip.by && (style.position === 'fixed' || (style.position === 'absolute' && !encloses(clip.by, el.offsetParent)))) clip = viewport;
     const page = el === document.body || el === document.documentElement, 
       clips = !page && display !== 'inline' && display !== 'contents' && tag !== 'input' && style.overflow !== 'visible';
     const scrolls = clips && /auto|scroll/.test(style.overflow) && (el.scrollHeight > el.clientHeight + 1 || el.scrollWidth > el.clientWidth + 1);
@@ -173,7 +162,9 @@ function walk(css) {
             right: Math.min(clip.right, box.right), bottom: Math.min(clip.bottom, box.bottom) };
         }
       }
-      if (el.shadowRoot ? !closedRoots.has(el) : adopted.has(el)) unwatched = true;
+      const root = shadowOf(el);
+      if (root) shadowRoots.push(root);
+      if (root && (!closedRoots.has(el) || adopted.has(el))) unwatched = true;
       const folded = tag === 'details' && !el.open;
       for (const child of childrenOf(el)) {
         if (folded && child.localName !== 'summary') continue;
@@ -186,7 +177,7 @@ function walk(css) {
       }
     }
     if (row || block || labelled) endRun();
-    if (activity.armedAt < 0) suspect(el, rows.length === first && !el.firstChild?.textContent?.trim());
+    if (activity.armedAt < 0) suspect(el, rows.length === first && !plain(el.firstChild)?.textContent?.trim());
     if (labelled && !row && labelled.checkVisibility()) dropEchoes(first, nameOf(labelled, ''));
     if (rows.length === first + 2 && rows[first].state & (EDITABLE | NATIVE_LIST) && rows[first + 1].role === 'text') rows[first + 1].state |= PAIRED;
     if (row) finish(row, first, clickable, handy);
@@ -212,7 +203,7 @@ function walk(css) {
       only.state = 0;
       if (row.name) only = void rows.pop();
     }
-    const unreadable = only?.role === 'text' && row.state & CONTROL && getComputedStyle(only.node.parentElement ?? row.node).fontSize === '0px';
+    const unreadable = only?.role === 'text' && row.state & CONTROL && styleOf(only.node.parentElement ?? row.node).fontSize === '0px';
     if (unreadable || (only?.role === 'clickable' && row.state & CONTROL && only.name === row.name)) only = void rows.pop();
     if (only && !row.name && !(row.state & SCROLLABLE) && (only.role === 'text' || (only.role === 'image' && row.state & CONTROL))
       && !(only.state & (CONTROL | MATCHED)) && (row.state & (CONTROL | MATCHED) || !KEPT_ONLY_IF_NAMED.has(row.role))) {
@@ -250,63 +241,12 @@ function absorbed(row, field) {
   return over;
 }
 
-const textRange = new Range();
-/** @param {Row} row a run of text */
-function rangeOf(row) {
-  const last = row.last?.isConnected && row.last.getRootNode() === row.node.getRootNode() ? row.last : row.node;
-  textRange.setStart(row.node, 0);
-  textRange.setEnd(last, last.length);
-  return textRange;
-}
-
-/** What a person would point at for this element: itself, or its label if it is too small to see. @param {El} el @returns {El} */
-function faceOf(el) {
-  if (el.localName === 'area') return pictureOf(el);
-  if (el.localName !== 'input' || !NOT_TEXT.has(el.type)) return el;
-  const { width, height, right, bottom } = el.getBoundingClientRect();
-  const usable = width > 2 && height > 2 && right + scrollX > 0 && bottom + scrollY > 0 && el.checkVisibility({ visibilityProperty: true });
-  return usable ? el : labelsOf(el).find((label) => label.checkVisibility()) ?? el;
-}
-
-/** Where a frame's own viewport lies. @param {El} el */
-function contentBox(el) {
-  const box = el.getBoundingClientRect(), style = getComputedStyle(el), scale = box.width / el.offsetWidth || 1;
-  const [left, top, right, bottom] = [style.paddingLeft, style.paddingTop, style.paddingRight, style.paddingBottom].map(parseFloat);
-  return new DOMRect(box.x + (el.clientLeft + left) * scale, box.y + (el.clientTop + top) * scale,
-    (el.clientWidth - left - right) * scale, (el.clientHeight - top - bottom) * scale);
-}
-
-/** Where a point of a frame's viewport is drawn, however the frame is turned. @param {El} el @param {number} across @param {number} down */
-function pointInFrame(el, across, down) {
-  let turn = new DOMMatrix();
-  closestOf(el, (at) => {
-    const { rotate, transform } = getComputedStyle(at);
-    turn = new DOMMatrix().rotate(/^\S+deg$/.test(rotate) ? parseFloat(rotate) : 0).multiply(new DOMMatrix(transform)).multiply(turn);
-    return false;
-  });
-  const box = contentBox(el), straight = !turn.b && !turn.c && turn.a > 0 && turn.d > 0;
-  const [dx, dy] = [(across - 0.5) * (straight ? box.width : el.clientWidth), (down - 0.5) * (straight ? box.height : el.clientHeight)];
-  return { x: box.x + box.width / 2 + (straight ? dx : turn.a * dx + turn.c * dy), y: box.y + box.height / 2 + (straight ? dy : turn.b * dx + turn.d * dy) };
-}
-
-/** The picture that an image map's area lies on. @param {El} area @returns {El} */
-const pictureOf = (area) => [...document.images].find((image) => image.useMap === `#${area.closest('map')?.name}`) ?? area;
-
-/** @param {El} area */
-function areaBox(area) {
-  const { x, y, width, height } = pictureOf(area).getBoundingClientRect(), n = area.coords.split(/[\s,]+/).map(Number);
-  if (n.length < 3 || !width) return new DOMRect(x, y, width, height);
-  if (n.length === 3) return new DOMRect(x + n[0] - n[2], y + n[1] - n[2], 2 * n[2], 2 * n[2]);
-  const [xs, ys] = [0, 1].map((odd) => n.filter((/** @type {number} */ _, /** @type {number} */ i) => i % 2 === odd));
-  return new DOMRect(x + Math.min(...xs), y + Math.min(...ys), Math.max(...xs) - Math.min(...xs), Math.max(...ys) - Math.min(...ys));
-}
-
 /** The rows as lines of tab-separated fields, which cross to the limb several times faster than JSON. */
 function encodeRows() {
   /** @param {string} text */
   const escaped = (text) => text && text.replace(/[\\\t\n]/g, (c) => (c === '\\' ? '\\\\' : c === '\t' ? '\\t' : '\\n'));
   const { scrollWidth, clientWidth } = document.scrollingElement ?? document.documentElement ?? {};
-  const leftmost = -scrollX - (document.body && getComputedStyle(document.body).direction === 'rtl' ? scrollWidth - clientWidth : 0);
+  const leftmost = -scrollX - (document.body && styleOf(document.body).direction === 'rtl' ? scrollWidth - clientWidth : 0);
   let out = '';
   for (const row of rows) {
     const { node, clip } = row;

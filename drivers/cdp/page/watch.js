@@ -1,17 +1,12 @@
-// Knows when the page has come to rest. This file and the others beside it, all but
-// hooks.js, share one scope in an isolated world, where the page cannot reach them.
-
-/** @typedef {HTMLElement & Record<string, any>} El */
+// Knows when the page has come to rest.
 
 // The longest timers that count as work. Typing allows for a slow debounce; after a
 // click, a long timer is more likely to take a message away than to bring one.
-const TIMER_MS = 600, DEBOUNCE_MS = 1000, LOAD_TIMER_MS = 300;
+const TIMER_MS = 500, DEBOUNCE_MS = 1000, LOAD_TIMER_MS = 300;
 const LONGEST_ANIMATION_MS = 600;
 const LOAD_MS = 1000; // how long after parsing a page's pictures are waited for
 const FRAME_DEADLINE_MS = 50; // hidden and off-screen frames get no animation frames
 
-/** @type {WeakMap<Node, ShadowRoot>} */
-const closedRoots = new WeakMap();
 /** @type {WeakSet<EventTarget>} */
 const hearsClicks = new WeakSet(), hearsKeys = new WeakSet();
 const probe = document.createElementNS('http://www.w3.org/1999/xhtml', 'i');
@@ -20,6 +15,7 @@ const activity = {
   stirs: 0, // counts mutations and scrolling caused by the input
   changes: 0, // counts all mutations and scrolling
   draws: document.readyState !== 'loading', // some script runs when the page is drawn; assumed if the hooks came late
+  late: document.readyState !== 'loading', // the hooks missed the listeners added so far
   stirred: false, armed: true, armedAt: -Infinity, restedAt: 0,
   /** @type {Set<() => void>} */
   waiters: new Set(),
@@ -38,7 +34,7 @@ const noteLoad = () => noteChange(false); // of an image or a style sheet
 /** @param {string} token */
 function meetHooks(token) {
   /** @param {any} event */
-  const marked = (event) => (event.detail === 1 ? hearsClicks : hearsKeys).add(event.relatedTarget ?? event.target);
+  const marked = (event) => (event.detail === 1 ? hearsClicks : hearsKeys).add(plain(event.relatedTarget ?? event.target));
   probe.addEventListener(token, marked);
   probe.addEventListener('root', () => {
     const root = /** @type {ShadowRoot} */ (probe.getRootNode());
@@ -91,8 +87,9 @@ async function whenActivity(holds, ms) {
 
 const PAINT_ONLY = /color|shadow|outline|background|fill|stroke|filter|decoration|^(offset|computedOffset|easing|composite)$/i;
 /** The running animations that may move, show or hide something. */
-const motions = () => document.getAnimations().filter(({ playState, effect }) => playState === 'running'
-  && effect instanceof KeyframeEffect && !effect.pseudoElement
+const motions = () => [document, ...shadowRoots].flatMap((root) => root.getAnimations()).filter(({ playState, effect }) => playState === 'running'
+  && effect instanceof KeyframeEffect && effect.target && !effect.pseudoElement
+  && (effect.target.textContent || styleOf(effect.target).pointerEvents !== 'none') // not a mere ripple
   && effect.getKeyframes().some((frame) => Object.keys(frame).some((key) => !PAINT_ONLY.test(key))));
 /** @param {Animation} animation */
 const lengthOf = (animation) => Number(animation.effect?.getComputedTiming().endTime);
