@@ -39,9 +39,9 @@ const (
 )
 
 // lock takes one of the home's locks. The system frees it if the process dies.
-func lock(ctx context.Context, home, name string) (unlock func(), err error) {
+func lock(ctx context.Context, home, name string) (func(), error) {
 	file := flock.New(filepath.Join(home, name), flock.SetPermissions(0o600))
-	unlock = func() { _ = file.Unlock() } // closing frees it in any case
+	unlock := func() { _ = file.Unlock() } // closing frees it in any case
 	if got, err := file.TryLock(); got || err != nil {
 		return unlock, err
 	}
