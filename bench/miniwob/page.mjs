@@ -93,9 +93,15 @@ export class Page {
     return end < 0 ? rest : rest.slice(0, end);
   }
 
-  click(element, args) {
+  /** If the answer says that the target moved under the click, clicks once more: on `instead`, if given. */
+  async click(element, { instead = element, ...args } = {}) {
     if (!element) throw new Error("what should be clicked is not shown");
-    return this.do("click", element, args);
+    try {
+      return await this.do("click", element, args);
+    } catch (error) {
+      if (!/ moving: .*\(delivered: yes\)/.test(error.message)) throw error;
+      return this.do("click", instead, args);
+    }
   }
 
   /** Clicks, then looks at the whole page. */

@@ -26,21 +26,25 @@ function readOptions() {
   return { ...values, kinds, seeds: Array.from({ length: count }, (_, i) => first + i) };
 }
 
-/** Plays one episode. Any failed action fails it, even if the page gave its reward. */
+/** Plays one episode. A failed action fails it, even if the page gave its reward, unless the solver recovers. */
 async function play(client, { url, reward }, solver) {
   const log = [];
+  let misses = 0;
   async function call(args) {
     if (log.length >= MAX_CALLS) throw new Error(`not done after ${MAX_CALLS} calls`);
     const { content, isError } = await client.callTool({ name: "browser", arguments: args });
     log.push(`> ${JSON.stringify(args)}\n${content[0].text}`);
-    if (isError) throw new Error(content[0].text.split("\n")[0]);
+    if (isError) {
+      misses++;
+      throw new Error(content[0].text.split("\n")[0]);
+    }
     return content[0].text;
   }
   try {
     const page = new Page(call, await call({ action: "navigate", url }));
     await solver(page);
     const raw = await Promise.race([reward, new Promise((late) => setTimeout(late, REWARD_WAIT_MS, "none").unref())]);
-    if (raw === 1) return { log };
+    if (raw === 1) return { log, misses };
     return raw < 0 && page.guessed ? { log, fault: `a wrong guess: ${page.guessed}`, excused: true } : { log, fault: `reward ${raw}` };
   } catch (error) {
     return { log, fault: error.message };
@@ -50,26 +54,28 @@ async function play(client, { url, reward }, solver) {
 /** Prints a row for each kind, and reports whether all went well. A wrong guess is no success, but is not Limbic's failure. */
 async function playAll(connect, site, { kinds, seeds, verbose }) {
   const row = (kind, ...cells) => console.log(kind.padEnd(30) + cells.map((cell) => String(cell).padStart(10)).join(""));
-  row("kind", "solved", "calls", "ms");
+  row("kind", "solved", "calls", "ms", "retries");
   let whole = 0, passed = true;
   for (const kind of kinds) {
     // A session hides the passwords that it typed, and another kind's instruction may hold the same one.
     const client = await connect(), start = performance.now(), faults = [];
-    let calls = 0;
+    let calls = 0, retries = 0;
     for (const seed of seeds) {
-      const { log, fault, excused } = await play(client, site.episode(kind, seed), solvers[kind]);
+      const { log, fault, excused, misses = 0 } = await play(client, site.episode(kind, seed), solvers[kind]);
       if (verbose) console.error(`# ${kind}, seed ${seed}: ${fault || "solved"}\n${log.join("\n")}`);
       if (fault) faults.push(`  seed ${seed}: ${fault}`);
       if (fault && !excused) passed = false;
       calls += log.length;
+      retries += misses;
     }
     const n = seeds.length;
-    row(kind, `${n - faults.length}/${n}`, (calls / n).toFixed(1), Math.round((performance.now() - start) / n));
+    row(kind, `${n - faults.length}/${n}`, (calls / n).toFixed(1), Math.round((performance.now() - start) / n), retries || "");
     if (faults.length) console.log(faults.join("\n"));
     else whole++;
     await client.close();
   }
   console.log(`\n${whole} of ${kinds.length} kinds solved on every seed from ${seeds[0]} to ${seeds.at(-1)}. Calls and ms are means for an episode.`);
+  console.log("Retries are the clicks, in solved episodes, that Limbic reported as missed and the solver made again.");
   return passed;
 }
 

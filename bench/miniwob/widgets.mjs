@@ -46,7 +46,9 @@ async function expandAndSubmit(p) {
 
 async function pieMenu(p) {
   await p.open(p.one("clickable", "+"));
-  await p.click(p.one("clickable", p.quoted[0]));
+  // A label that is redrawn whenever the pointer is on it cannot be clicked, but its slice can.
+  const label = p.one("clickable", p.quoted[0]);
+  await p.click(label, { instead: p.seen[p.seen.indexOf(label) - 1] });
 }
 
 /** Moves a slider with the arrow keys. Its value is the number after it. */
