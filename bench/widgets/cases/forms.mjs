@@ -85,6 +85,7 @@ const form = {
   async "behind-dialog"(a) {
     const terms = a.ref(/checkbox "Accept terms"/);
     await a.do("click", { name: "Save" });
+    a.sees(/button "Cancel"\n.*button "Confirm"/i);
     await a.refused("covered", "check", { ref: terms });
     await a.refused("covered", "type", { name: "Name", text: "Ada" });
     await a.refused("covered|not_found", "fill_form", { fields: fields({ Volume: "65" }) });
@@ -96,7 +97,14 @@ const form = {
 };
 
 export const mui = form;
-export const shoelace = { ...form, several };
+export const shoelace = {
+  ...form,
+  several,
+  async "fill-several"(a) {
+    await a.do("fill_form", { fields: fields({ Toppings: "Garlic", "Accept terms": true }) });
+    await a.holds({ toppings: ["Garlic"], terms: true });
+  },
+};
 export const elementPlus = {
   ...form,
   async "virtual-list"(a) {
