@@ -37,6 +37,7 @@ export const impossible = {
 export const unwritten = {
   "button-delay": "a timed pause",
   "click-checkboxes-soft": "a thesaurus",
+  "click-pie-nodelay": "a way to click the preselected item, which is redrawn under the pointer; Limbic reports the miss",
   "email-inbox-forward-nl": "an understanding of free wording",
   "email-inbox-forward-nl-turk": "an understanding of free wording",
   "email-inbox-nl-turk": "an understanding of free wording",

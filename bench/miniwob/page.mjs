@@ -93,14 +93,14 @@ export class Page {
     return end < 0 ? rest : rest.slice(0, end);
   }
 
-  /** If the answer says that the target moved under the click, clicks once more: on `instead`, if given. */
-  async click(element, { instead = element, ...args } = {}) {
+  /** If the answer says that the target moved under the click, clicks once more, as it advises. */
+  async click(element, args) {
     if (!element) throw new Error("what should be clicked is not shown");
     try {
       return await this.do("click", element, args);
     } catch (error) {
       if (!/ moving: .*\(delivered: yes\)/.test(error.message)) throw error;
-      return this.do("click", instead, args);
+      return this.do("click", element, args);
     }
   }
 

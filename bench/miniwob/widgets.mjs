@@ -46,9 +46,7 @@ async function expandAndSubmit(p) {
 
 async function pieMenu(p) {
   await p.open(p.one("clickable", "+"));
-  // A label that is redrawn whenever the pointer is on it cannot be clicked, but its slice can.
-  const label = p.one("clickable", p.quoted[0]);
-  await p.click(label, { instead: p.seen[p.seen.indexOf(label) - 1] });
+  await p.click(p.one("clickable", p.quoted[0]));
 }
 
 /** Moves a slider with the arrow keys. Its value is the number after it. */
@@ -84,7 +82,6 @@ export default {
   "click-tab-2-medium": (p) => p.click(p.all("clickable", p.quoted[0])[0] ?? p.all("tab")[1]),
   "click-tab-2-hard": findLink,
   "click-pie": pieMenu,
-  "click-pie-nodelay": pieMenu,
   "click-dialog": (p) => p.submit("Close"),
   "click-dialog-2": (p) => p.submit(p.quoted[0] === "x" ? "Close" : p.quoted[0]),
 
