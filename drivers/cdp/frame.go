@@ -53,7 +53,6 @@ type frame struct {
 	// then loading until its load event, and leaving until the new document commits.
 	requested        time.Time
 	loading, leaving bool
-	loaded           bool       // a document has loaded in it
 	owner            surface.ID // its iframe element; zero until asked
 }
 
@@ -144,7 +143,7 @@ func (t *Tab) handleFrames(s session, m *message) {
 		known(e.FrameID, func(f *frame) { f.requested, f.loading, f.leaving, t.stirred = time.Time{}, true, true, true })
 	})
 	on(m, page.FrameStoppedLoading, func(e *page.EventFrameStoppedLoading) {
-		known(e.FrameID, func(f *frame) { f.loading, f.leaving, f.loaded = false, false, f.loader != "" })
+		known(e.FrameID, func(f *frame) { f.loading, f.leaving = false, false })
 	})
 	on(m, page.NavigatedWithinDocument, func(e *page.EventNavigatedWithinDocument) {
 		known(e.FrameID, func(f *frame) { f.requested, f.leaving = time.Time{}, false })

@@ -52,6 +52,12 @@ func (t *Tab) Deliver(ctx context.Context, in surface.Input) (wire.Delivered, er
 	at := t.aim.point
 	switch in.Kind {
 	case surface.Click:
+		if t.typed && t.pointer != (point{}) {
+			// A list may have opened under the resting pointer. Some take its next move, wherever
+			// that ends, to be onto the item there, which a hand's would be.
+			_ = acks{t.mouse("mouseMoved", point{t.pointer.X + 1, t.pointer.Y}, "none", 0)}.wait(ctx) // the click meets the same error
+		}
+		t.typed = false
 		sent := acks{t.mouse("mouseMoved", at, "none", 0)}
 		for n := 1; n <= in.Count; n++ {
 			sent = append(sent, t.mouse("mousePressed", at, in.Button, n), t.mouse("mouseReleased", at, in.Button, n))
@@ -66,6 +72,7 @@ func (t *Tab) Deliver(ctx context.Context, in surface.Input) (wire.Delivered, er
 	case surface.Press:
 		return t.judged(ctx, t.press(in.Chord).wait(ctx))
 	case surface.Append, surface.Replace:
+		t.typed = t.aim.Wary || t.aim.Keys
 		return t.typeText(ctx, in)
 	case surface.Choose:
 		return t.write(ctx, in)
@@ -101,7 +108,7 @@ var buttonBits = map[string]int64{"left": 1, "right": 2, "middle": 4}
 
 func (t *Tab) mouse(event input.DispatchMouseEventType, at point, button string, count int) pending[proto.Empty] {
 	params := input.DispatchMouseEventParams{Type: event, X: at.X, Y: at.Y, Button: input.MouseButton(button), ClickCount: int64(count)}
-	if event != "mouseReleased" {
+	if t.pointer = at; event != "mouseReleased" {
 		params.Buttons = buttonBits[button]
 	}
 	if params.Buttons != 0 {

@@ -34,13 +34,8 @@ func (t *Tab) leave(ctx context.Context, start func(context.Context) error) (wir
 	if err == nil {
 		err = t.b.until(ctx, func() bool { return !top.leaving })
 	}
-	for w := (*world)(nil); err == nil; err = nil {
-		if w, err = t.enter(ctx, top, w); err == nil {
-			_, err = ask[any](ctx, w, "parsed")
-		}
-		if !isRefusal(err) { // which would mean that a script has sent it on
-			break
-		}
+	if err == nil {
+		err = t.parsed(ctx)
 	}
 	t.b.mu.Lock()
 	defer t.b.mu.Unlock()
@@ -57,6 +52,17 @@ func (t *Tab) leave(ctx context.Context, start func(context.Context) error) (wir
 		return wire.Yes, wire.Errorf(wire.Timeout, "the page did not load in time").Then("try a longer timeout")
 	}
 	return wire.Maybe, err
+}
+
+// parsed waits until the top document is, following any script that sends it on.
+func (t *Tab) parsed(ctx context.Context) (err error) {
+	var w *world
+	for again := true; again; again = isRefusal(err) {
+		if w, err = t.enter(ctx, t.top(), w); err == nil {
+			_, err = ask[any](ctx, w, "parsed")
+		}
+	}
+	return err
 }
 
 // begin opens a list of pending work for something other than input.

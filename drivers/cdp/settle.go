@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	proto "github.com/chromedp/cdproto/cdp"
-
 	"limbic/drivers/surface"
 )
 
@@ -57,12 +55,29 @@ func (t *Tab) busy() bool {
 	return len(t.loads) > 0
 }
 
-// arriving reports whether a new tab has yet to show what it was opened for.
-func (t *Tab) arriving() bool {
-	if t.session.conn == nil { // all that we hear of a person's tab is its title
-		return t.dead == nil && (t.url == "" || t.title == "" || strings.HasSuffix(t.url, t.title))
+// awaitPopups gives the windows that the page has asked for the time to appear and say what they are.
+func (t *Tab) awaitPopups(ctx context.Context, end time.Time) {
+	var popups []*Tab
+	t.b.within(ctx, popupPatience, func() bool {
+		if popups = slices.Clone(t.popups); t.openingBlank {
+			popups = nil
+		}
+		return !t.opening
+	})
+	ctx, cancel := context.WithDeadline(ctx, end)
+	defer cancel()
+	for _, popup := range popups {
+		calm, stop := popup.whileCalm(ctx)
+		var ours bool
+		arrived := func() bool {
+			ours = popup.session.conn != nil // all that we hear of a person's tab is its address and title
+			return !slices.Contains(t.popups, popup) || popup.url != "" && popup.url != "about:blank" && (ours || !strings.HasSuffix(popup.url, popup.title))
+		}
+		if t.b.until(calm, arrived) == nil && ours {
+			_ = popup.parsed(calm) // it may turn into a download, or close
+		}
+		stop()
 	}
-	return t.dead == nil && t.dialog == nil && !t.frame(proto.FrameID(t.id)).loaded
 }
 
 // waitWhile waits for events to end a state that the clock may end too.
@@ -86,8 +101,7 @@ func (t *Tab) Settle(ctx context.Context, limit time.Duration) (*surface.View, e
 	end := time.Now().Add(limit)
 	view, err := t.settle(ctx, end)
 	if err == nil {
-		t.b.within(ctx, popupPatience, func() bool { return !t.opening })
-		t.b.within(ctx, time.Until(end), func() bool { return t.openingBlank || !slices.ContainsFunc(t.popups, (*Tab).arriving) })
+		t.awaitPopups(ctx, end)
 	}
 	t.b.mu.Lock()
 	if err == nil {

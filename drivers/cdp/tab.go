@@ -54,8 +54,10 @@ type Tab struct {
 
 	// Only the goroutine that drives the tab uses these.
 	last    *surface.View
-	ready   bool // its renderer has answered
-	hung    bool // the last look or input got no answer
+	ready   bool  // its renderer has answered
+	hung    bool  // the last look or input got no answer
+	pointer point // where it rests
+	typed   bool  // since it last moved, into a field that may have suggestions
 	aim     aim
 	written []written
 }

@@ -189,13 +189,13 @@ func (c *chooser) forget(field surface.ID) {
 	}
 }
 
-// abandon closes a list that we opened in vain, which would cover what lies below it.
+// abandon closes a list that we opened, which would cover what lies below it.
 func (c *chooser) abandon() {
 	t := c.screen.tree
 	own := t.index(c.list.ID)
 	if all, _ := c.options(); !c.list.State.Has(surface.Expanded) && (own >= 0 && t.Nodes[own].State.Has(surface.Expanded) ||
 		len(all) > 0 && isOption(t.Nodes[all[0]]) && c.closed.index(t.Nodes[all[0]].ID) < 0) {
-		_ = c.settled(c.act(Locator{}, surface.Input{Kind: surface.Press, Chord: wire.Chord{Key: "Escape"}})) // the failure to choose is what matters
+		_ = c.settled(c.act(Locator{}, surface.Input{Kind: surface.Press, Chord: wire.Chord{Key: "Escape"}})) // the choice is what matters
 	}
 }
 
@@ -269,7 +269,15 @@ func (c *chooser) choose() error {
 		return err
 	}
 	option := c.screen.tree.Nodes[wanted[0]]
-	if own := c.screen.tree.index(c.list.ID); option.State.Has(surface.Checked|surface.Selected) && own >= 0 && c.list.Role != "combobox" && c.screen.tree.holds(own, wanted[0]) {
+	several := false
+	for up := wanted[0]; up >= 0; up = c.screen.tree.parent[up] {
+		several = several || c.screen.tree.Nodes[up].State.Has(surface.Multiple)
+	}
+	if several {
+		defer c.abandon() // such a list stays open for more
+	}
+	// In a combobox's list of one choice, "selected" may mean no more than highlighted.
+	if option.State.Has(surface.Checked|surface.Selected) && (several || c.list.Role != "combobox" && c.closed.index(option.ID) >= 0) {
 		return nil // a click would clear it
 	}
 	if err := c.on(wanted[0], leftClick); err != nil {

@@ -87,6 +87,7 @@ async function prepare(kind, id, point) {
     // A field may lie under its own placeholder or a list of suggestions, and a panel under its content.
     const tolerated = kind === 'wheel' || (keyboard && !(row.state & BACKGROUND) && !underLayer(el));
     if (spot.code && !(tolerated && spot.code !== 'stale')) return spot;
+    if (kind === 'click' && isDisabled(elementAt(Number(spot.x), Number(spot.y)) ?? el)) return { code: 'disabled', what: 'is disabled' };
     if (spot.code) spot = { x: innerWidth >> 1, y: innerHeight >> 1, blind: true };
   }
   for (const root of [window, ...shadowRoots]) root.addEventListener('invalid', noteInvalid, true);

@@ -57,6 +57,7 @@ function stateOf(el, role) {
   if (el.ariaInvalid === 'true' || (el.validity && el.matches(':user-invalid'))) state |= INVALID;
   if (checked === 'true') state |= CHECKED; else if (checked === 'mixed') state |= MIXED;
   if (el.ariaSelected === 'true') state |= SELECTED;
+  if (el.ariaMultiSelectable === 'true') state |= MULTIPLE;
   if (el.ariaPressed === 'true') state |= PRESSED;
   if (expanded === 'true') state |= EXPANDED; else if (expanded === 'false' || (el.ariaHasPopup ?? 'false') !== 'false') state |= COLLAPSED;
   return state;
@@ -108,12 +109,12 @@ function walk(css) {
   }
   /** @param {number} from @param {string} name leaves out the rows from here on that only repeat it */
   function dropEchoes(from, name) {
-    for (const row of rows.splice(from)) if (row.state & (CONTROL | MATCHED) || !row.name || !name.includes(row.name)) rows.push(row);
+    for (const row of rows.splice(from)) if (row.state & (CONTROL | MATCHED) || !row.name || !name.toLowerCase().includes(row.name.toLowerCase())) rows.push(row);
   }
 
   /** @param {El} el @param {number} depth @param {Clip} clip
-   * @param {number} inherited the states DISABLED and BACKGROUND @param {boolean} pointed an ancestor has the hand cursor */
-  function visit(el, depth, clip, inherited, pointed) {
+   * @param {number} inherited the states DISABLED and BACKGROUND @param {string} outerCursor */
+  function visit(el, depth, clip, inherited, outerCursor) {
     const style = styleOf(el), { display } = style, tag = el.localName;
     if ((display === 'none' && tag !== 'area' && !(css && el.type === 'file')) || UNSPOKEN_TAGS.has(tag) || rows.length > MAX_ROWS) return;
     const block = (!display.startsWith('inline') && display !== 'contents') || tag === 'br', visible = style.visibility === 'visible';
@@ -135,7 +136,7 @@ function walk(css) {
     const labelled = tag === 'label' ? el.control : null;
     const subject = labelled && NOT_TEXT.has(labelled.type) && !labelled.checkVisibility({ visibilityProperty: true }) ? labelled : el;
     const role = visible ? roleOf(subject, subject.localName) : '', control = CONTROL_ROLES.has(role);
-    const handy = pointer && !pointed, matched = !!css && subject.matches(css);
+    const handy = pointer && cursor !== outerCursor, matched = !!css && subject.matches(css);
     const clickable = visible && !control && !page && !labelled && !cursor.endsWith('-resize')
       && (handy || hearsClicks.has(el) || (attributed && (el.hasAttribute('onclick') || el.getAttribute('draggable') === 'true'
         || (!scrolls && !role && el.hasAttribute('tabindex') && el.tabIndex >= 0))));
@@ -168,7 +169,7 @@ function walk(css) {
       const folded = tag === 'details' && !el.open;
       for (const child of childrenOf(el)) {
         if (folded && child.localName !== 'summary') continue;
-        if (child.nodeType === Node.ELEMENT_NODE) visit(child, depth, clip, inherited, pointer);
+        if (child.nodeType === Node.ELEMENT_NODE) visit(child, depth, clip, inherited, cursor);
         else if (child.nodeType === Node.TEXT_NODE && visible && (run || /\S/.test(child.data))) {
           run ??= { node: child, depth, role: 'text', name: '', value: '', hint: '', state: inherited | (inline ? INLINE : 0), clip };
           run.name += child.data;
@@ -204,7 +205,7 @@ function walk(css) {
       if (row.name) only = void rows.pop();
     }
     const unreadable = only?.role === 'text' && row.state & CONTROL && styleOf(only.node.parentElement ?? row.node).fontSize === '0px';
-    if (unreadable || (only?.role === 'clickable' && row.state & CONTROL && only.name === row.name)) only = void rows.pop();
+    if (unreadable || (only?.role === 'clickable' && row.state & CONTROL && only.name.toLowerCase() === row.name.toLowerCase())) only = void rows.pop();
     if (only && !row.name && !(row.state & SCROLLABLE) && (only.role === 'text' || (only.role === 'image' && row.state & CONTROL))
       && !(only.state & (CONTROL | MATCHED)) && (row.state & (CONTROL | MATCHED) || !KEPT_ONLY_IF_NAMED.has(row.role))) {
       row.name = only.name;
@@ -221,7 +222,7 @@ function walk(css) {
     for (let i = first - 1; i < rows.length; i++) rows[i].depth--;
   }
 
-  if (document.documentElement) visit(document.documentElement, 0, viewport, modal ? BACKGROUND : 0, false);
+  if (document.documentElement) visit(document.documentElement, 0, viewport, modal ? BACKGROUND : 0, '');
   endRun();
   rows = rows.filter((row, i) => row.state & (MATCHED | FOCUSED) || !(isHelper(row) || absorbed(row, rows[i + 1]) || absorbed(row, rows[i - 1])));
 }
@@ -233,7 +234,7 @@ const isHelper = ({ node, role }) => role === 'textbox' && node.ariaHidden === '
  * @param {Row} row @param {Row | undefined} field */
 function absorbed(row, field) {
   if (!field || !row.name || (row.role !== 'text' && !(row.role === 'clickable' && row.text)) || !/box$|group$|^s(lider|witch|pinbutton)$/.test(field.role)) return false;
-  if (field.name === row.name) return true;
+  if (field.name.toLowerCase() === row.name.toLowerCase()) return true;
   if (field.role !== 'combobox' || field.value || !(field.state & EDITABLE) || row.role !== 'text' && row.text?.role !== 'text') return false;
   const text = rangeOf(row.text ?? row).getBoundingClientRect(), box = field.node.getBoundingClientRect();
   const over = Math.abs(text.left - box.left) < 6 && text.top < box.bottom && text.bottom > box.top;
@@ -254,7 +255,7 @@ function encodeRows() {
     const { x, y, width, height } = row.role === 'text' ? rangeOf(row).getBoundingClientRect()
       : row.role === 'iframe' ? contentBox(node) : row.role === 'link' && node.localName === 'area' ? areaBox(node) : faceOf(node).getBoundingClientRect();
     if (row.role === 'textbox' && (width < 2 || height < 2 || x + width < -5000) && !(row.state & FOCUSED)) continue; // a widget's hidden helper
-    if (row.role === 'clickable' && row.state & CLUE && !(width && height) && !(row.state & MATCHED)) continue; // a focus trap's post
+    if (row.role === 'clickable' && row.state & CLUE && !height && !(row.state & MATCHED)) continue; // a focus trap's post
     if (row.role === 'text' ? !width && !height : row.role === 'iframe' && (width < 2 || height < 2)) continue;
     const off = x >= clip.right || y >= clip.bottom || x + width < clip.left || y + height <= clip.top;
     const parked = off && !clip.by && (x + width <= leftmost || x >= leftmost + scrollWidth); // as a closed drawer is
