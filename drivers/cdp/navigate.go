@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/chromedp/cdproto/cdp/jsonv2"
 	"github.com/chromedp/cdproto/page"
@@ -39,7 +40,7 @@ func (t *Tab) leave(ctx context.Context, start func(context.Context) error) (wir
 	}
 	t.b.mu.Lock()
 	defer t.b.mu.Unlock()
-	top.leaving = false
+	top.leaving = top.leaving && t.dialog != nil // until the page's question is answered
 	switch {
 	case err == nil && t.unreachable != "" && len(t.downloads) == 0:
 		return wire.No, loadFailure(t.unreachable, "it cannot be reached")
@@ -141,6 +142,11 @@ func (t *Tab) Answer(ctx context.Context, accept bool, text *string) (wire.Deliv
 		return wire.No, wire.Errorf(wire.NotFound, "no dialog is open").Then("a dialog drawn in the page is closed by clicking its buttons")
 	}
 	t.watch()
+	if top := t.top(); accept && open.Kind == "beforeunload" {
+		t.b.mu.Lock()
+		top.requested = time.Now()
+		t.b.mu.Unlock()
+	}
 	_, err := do(ctx, t.session, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: accept, PromptText: *text})
 	if err == nil {
 		err = t.b.until(ctx, func() bool { return t.dialog != open })
