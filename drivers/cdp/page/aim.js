@@ -123,6 +123,15 @@ let slipped = false;
 const POINTER_EVENTS = setOf('pointerdown mousedown pointerup mouseup click auxclick dblclick contextmenu');
 const KEY_EVENTS = setOf('keydown keypress beforeinput textInput keyup');
 
+/** Whether an element that did not get the release was waiting for a click. Many act on the press
+ * alone, as a menu's button or an option does, and are then covered or gone.
+ * @param {El} el @param {El | null} hit what got the release */
+function lostClick(el, hit) {
+  const ordinary = el.matches('button, a[href], input, summary') && !el.matches('[role], [aria-haspopup], [aria-expanded]') && !takesText(el);
+  if (el.checkVisibility()) return ordinary || JSON.stringify(el.getBoundingClientRect()) !== JSON.stringify(guard?.box);
+  return ordinary && !!closestOf(hit, (twin) => twin.localName === el.localName && twin.textContent === el.textContent);
+}
+
 /** @param {any} event */
 function judge(event) {
   if (!guard || !event.isTrusted || performance.now() > guard.until) return;
@@ -139,9 +148,8 @@ function judge(event) {
       slipped = true;
     } else if (event.type === 'mousedown' && target !== el && target !== faceOf(el) && !shadowOf(target) && encloses(target, el) && el.role !== 'combobox') {
       slipped = true; // the pointer's arrival redrew what was under it, so the press goes to an ancestor
-    } else if (event.type === 'pointerup' && el.checkVisibility() && !right()) {
-      // One that is only covered has answered the press itself, as a menu's button does.
-      slipped ||= JSON.stringify(el.getBoundingClientRect()) !== JSON.stringify(guard.box);
+    } else if (event.type === 'pointerup' && !right()) {
+      slipped ||= lostClick(el, elementAt(event.clientX, event.clientY));
     }
   }
   // The rest of a text must not spill into another field if the page moves the focus.
