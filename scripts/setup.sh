@@ -66,7 +66,8 @@ list_missing() {
 		need openbox
 		need setxkbmap x11-xkb-utils
 		need xprop x11-utils
-		need xdotool
+		need xrandr x11-xserver-utils
+		need zenity
 		need ip iproute2
 		need nft nftables
 		need tcpdump
