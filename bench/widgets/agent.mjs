@@ -46,9 +46,9 @@ export class Agent {
     return match;
   }
 
-  /** The ref on the first line of the last answer that goes on like the pattern. */
+  /** The ref on the first line of the last answer that goes on like the pattern, in any case. */
   ref(pattern) {
-    return this.sees(new RegExp(`^[+~]? *(e\\d+) ${pattern.source}`, "m"))[1];
+    return this.sees(new RegExp(`^[+~]? *(e\\d+) ${pattern.source}`, "im"))[1];
   }
 
   /** Requires that the application reports these facts. */
