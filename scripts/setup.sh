@@ -68,6 +68,7 @@ list_missing() {
 		need xprop x11-utils
 		need xrandr x11-xserver-utils
 		need zenity
+		need xdotool
 		need ip iproute2
 		need nft nftables
 		need tcpdump
