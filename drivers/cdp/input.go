@@ -189,6 +189,9 @@ func (t *Tab) dragTo(ctx context.Context, to surface.Target) (delivered wire.Del
 		}
 		err = move(point{start.X + (end.X-start.X)*across, start.Y + (end.Y-start.Y)*down})
 	}
+	if err == nil && data == nil && to.Point == nil {
+		_, err = ask[any](ctx, t.aim.chain[0].world, "dwell")
+	}
 	return wire.Yes, err
 }
 

@@ -1,6 +1,7 @@
 // What the limb calls. Each call answers with named outcomes; Go decides on retries.
 
 let shown = { version: 0, text: '', changes: 0, top: 0, traces: '' };
+const POLL_MS = 70; // longer than the interval at which drag-and-drop libraries look at the pointer
 let lastKind = '', heldBefore = '';
 /** The target of the last prepare. @type {El | undefined} */
 let prepared;
@@ -141,6 +142,16 @@ const calls = {
   lateDocument() { activity.late = false; return document; },
 
   turn: idleTurn,
+
+  /** Rests at the end of a drag until the page has made way. Lists poll the pointer, and ignore it while they animate. */
+  async dwell() {
+    const end = performance.now() + LONGEST_ANIMATION_MS;
+    for (let seen = -1; seen !== activity.changes && performance.now() < end;) {
+      await atMost(end - performance.now(), (done) => Promise.allSettled(motions().map((motion) => motion.finished)).then(done));
+      seen = activity.changes;
+      await whenActivity(() => activity.changes !== seen, POLL_MS);
+    }
+  },
 
   arm: () => arm(TIMER_MS),
 
