@@ -49,6 +49,9 @@ func newBrowser(t transport, scratch string, headless bool) *Browser {
 // Attached reports whether the browser is somebody else's.
 func (b *Browser) Attached() bool { return b.scratch == "" }
 
+// Headless reports whether it was launched with no window.
+func (b *Browser) Headless() bool { return b.headless }
+
 func (b *Browser) start(ctx context.Context) error {
 	pages := target.Filter{{Type: "page"}, {Type: "webview"}}
 	if !b.Attached() {

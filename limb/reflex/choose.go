@@ -40,8 +40,8 @@ func (st *Step) pick(list found, value string) (wire.Delivered, error) {
 	switch {
 	case node.State.Has(surface.NativeList):
 		return st.write(list, surface.Choose, value)
-	case list.i < 0:
-		return wire.No, &surface.Obstacle{Code: wire.Unsupported, What: "is not a list"}
+	case !hasOptions(node) && node.Role != "clickable" && (!editable(node) || node.State.Has(surface.Password)):
+		return wire.No, &surface.Obstacle{Code: wire.Unsupported, What: "is not a list, and does not say that it opens one"}
 	case st.dirty:
 		return wire.No, &surface.Obstacle{Code: wire.Stale}
 	case node.Role == "slider" && editable(node):
@@ -261,7 +261,7 @@ func (c *chooser) choose() error {
 		case len(wanted) == 1:
 			return false, nil
 		case offers == "":
-			return true, &surface.Obstacle{Code: wire.NotFound, What: "shows no such option"}
+			return true, &surface.Obstacle{Code: wire.NotFound, What: "was clicked to open it, but shows no such option"}
 		}
 		return len(offered) == 0, &surface.Obstacle{Code: wire.NotFound, What: "has no such option; it offers " + offers}
 	})

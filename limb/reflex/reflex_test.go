@@ -91,7 +91,7 @@ func rows(names ...string) *surface.View {
 }
 
 func observed(view *surface.View, limit int) *Step {
-	st := &Step{screen: NewSession().NewScreen(nil), Args: Args{Limit: &limit}}
+	st := &Step{screen: NewSession(new(Secrets), 0).NewScreen(nil), Args: Args{Limit: &limit}}
 	st.screen.adopt(view, 0)
 	st.observe(st.screen.tree.all())
 	return st
@@ -145,12 +145,12 @@ func TestObservationKeepsToItsLimit(t *testing.T) {
 
 func TestSecretsAreStruckOut(t *testing.T) {
 	const secret = `p@ss "wörd"*`
-	session := NewSession()
-	session.keepSecret(secret)
+	secrets := new(Secrets)
+	secrets.keep(secret)
 	result := wire.Result{URL: "https://shop.test/?p=p%40ss+%22w%C3%B6rd%22*", Steps: []wire.Result{{Seen: quote(secret, maxShown)}}}
 	result.Set("console", []string{"log: " + secret})
-	session.scrub(&result)
-	if got := fmt.Sprint(result.URL, result.Steps[0].Seen, result.Fields); got != `https://shop.test/?p=•"•"map[console:[log: •]]` {
+	secrets.scrub(&result)
+	if got := fmt.Sprintf("%s %s %s", result.URL, result.Steps[0].Seen, result.Fields["console"]); got != `https://shop.test/?p=• "•" ["log: •"]` {
 		t.Errorf("got %s", got)
 	}
 }

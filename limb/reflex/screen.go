@@ -23,12 +23,16 @@ const (
 type Session struct {
 	lastRef uint64
 	salt    uint64 // makes its URNs meaningless in another session
-	secrets []string
-	hide    *strings.Replacer // strikes them out
+	secrets *Secrets
 }
 
-// NewSession starts a session.
-func NewSession() *Session { return &Session{salt: rand.Uint64()} } //nolint:gosec // not a secret
+// NewSession starts a session whose refs follow lastRef.
+func NewSession(secrets *Secrets, lastRef uint64) *Session {
+	return &Session{secrets: secrets, lastRef: lastRef, salt: rand.Uint64()}
+}
+
+// LastRef is the number of the newest ref.
+func (s *Session) LastRef() uint64 { return s.lastRef }
 
 // Screen is one session's memory of one surface.
 type Screen struct {

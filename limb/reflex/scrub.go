@@ -1,11 +1,15 @@
 package reflex
 
 import (
+	"bytes"
 	"encoding/json"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"limbic/protocol/wire"
 )
@@ -16,25 +20,33 @@ const (
 	mask       = "•"
 )
 
-// keepSecret makes the session strike a value out of all later results, since pages
-// echo passwords into their text, their addresses and their consoles.
-func (s *Session) keepSecret(value string) {
-	if len(value) >= minSecret && !slices.Contains(s.secrets, value) {
-		s.secrets = append(s.secrets[max(0, len(s.secrets)-maxSecrets):], value)
-		s.hide = s.striker()
+// Secrets are the passwords that a limb has typed. They are struck out of the later results of
+// all its sessions, since pages echo them into their text, their addresses and their consoles.
+type Secrets struct {
+	mu     sync.Mutex
+	values []string
+	hide   atomic.Pointer[strings.Replacer]
+}
+
+func (s *Secrets) keep(value string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(value) >= minSecret && !slices.Contains(s.values, value) {
+		s.values = append(s.values[max(0, len(s.values)-maxSecrets):], value)
+		s.hide.Store(s.striker())
 	}
 }
 
-func (s *Session) scrub(result *wire.Result) {
-	if s.hide != nil {
-		scrubResult(result, s.hide)
+func (s *Secrets) scrub(result *wire.Result) {
+	if hide := s.hide.Load(); hide != nil {
+		scrubResult(result, hide)
 	}
 }
 
 // striker replaces each secret as it is, quoted, in an address, and cut short.
-func (s *Session) striker() *strings.Replacer {
+func (s *Secrets) striker() *strings.Replacer {
 	var pairs []string
-	for _, secret := range slices.SortedFunc(slices.Values(s.secrets), func(a, b string) int { return len(b) - len(a) }) {
+	for _, secret := range slices.SortedFunc(slices.Values(s.values), func(a, b string) int { return len(b) - len(a) }) {
 		quoted := strconv.Quote(secret)
 		query := url.QueryEscape(secret)
 		for _, form := range []string{secret, quoted[1 : len(quoted)-1], query, formEscapes.Replace(query), strings.ReplaceAll(query, "+", "%20"), url.PathEscape(secret)} {
@@ -66,9 +78,16 @@ func scrubResult(r *wire.Result, hide *strings.Replacer) {
 		*text = hide.Replace(*text)
 	}
 	for name, value := range r.Fields {
-		var plain any
-		if data, err := json.Marshal(value); err == nil && json.Unmarshal(data, &plain) == nil {
-			r.Fields[name] = scrubValue(plain, hide)
+		data, _ := json.Marshal(value) // plain data
+		clean := jsonString.ReplaceAllFunc(data, func(literal []byte) []byte {
+			var text string
+			if json.Unmarshal(literal, &text) == nil && hide.Replace(text) != text {
+				literal, _ = json.Marshal(hide.Replace(text))
+			}
+			return literal
+		})
+		if !bytes.Equal(clean, data) {
+			r.Fields[name] = json.RawMessage(clean)
 		}
 	}
 	for i := range r.Steps {
@@ -76,18 +95,4 @@ func scrubResult(r *wire.Result, hide *strings.Replacer) {
 	}
 }
 
-func scrubValue(value any, hide *strings.Replacer) any {
-	switch v := value.(type) {
-	case string:
-		return hide.Replace(v)
-	case []any:
-		for i := range v {
-			v[i] = scrubValue(v[i], hide)
-		}
-	case map[string]any:
-		for name := range v {
-			v[name] = scrubValue(v[name], hide)
-		}
-	}
-	return value
-}
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)

@@ -86,7 +86,7 @@ type run struct {
 func (s *Session) Run(ctx context.Context, place Place, call catalog.Call, trust []string) wire.Result {
 	step := (&run{ctx: ctx, session: s, place: place, trust: trust}).perform(call)
 	step.report()
-	s.scrub(&step.Result)
+	s.secrets.scrub(&step.Result)
 	return step.Result
 }
 
@@ -184,7 +184,7 @@ func (st *Step) delivered(now wire.Delivered) {
 
 // Show makes text all that the step says of the screen, cut to the step's limit.
 func (st *Step) Show(text string) string {
-	if hide := st.session.hide; hide != nil { // first, since the cut may fall inside a secret
+	if hide := st.session.secrets.hide.Load(); hide != nil { // first, since the cut may fall inside a secret
 		text = hide.Replace(text)
 	}
 	text, rest := cut(text, st.limit())

@@ -107,15 +107,20 @@ func (b *browsers) start(ctx context.Context, name string, env map[string]string
 	if err != nil {
 		return nil, err
 	}
-	options := cdp.Options{Path: path, Profile: filepath.Join(b.Home, "profiles", name), Scratch: filepath.Join(b.Home, "downloads", name)}
+	options := cdp.Options{Path: path, Headless: b.headless(env),
+		Profile: filepath.Join(b.Home, "profiles", name), Scratch: filepath.Join(b.Home, "downloads", name)}
 	for _, variable := range []string{"DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY"} {
 		if value := getenv(env, variable); value != os.Getenv(variable) {
 			options.Env = append(options.Env, variable+"="+value)
 		}
 	}
-	needsDisplay := runtime.GOOS != "darwin" && runtime.GOOS != "windows"
-	options.Headless = b.Headless || needsDisplay && getenv(env, "DISPLAY")+getenv(env, "WAYLAND_DISPLAY") == ""
 	return cdp.Launch(ctx, options)
+}
+
+// headless reports whether a browser started for this caller would have no window.
+func (b *browsers) headless(env map[string]string) bool {
+	needsDisplay := runtime.GOOS != "darwin" && runtime.GOOS != "windows"
+	return b.Headless || needsDisplay && getenv(env, "DISPLAY")+getenv(env, "WAYLAND_DISPLAY") == ""
 }
 
 // claim records that a jar is one session's, which hides its tabs from the others.

@@ -40,6 +40,11 @@ func (p *browserPlace) navigate(st *reflex.Step, args browserArgs) error {
 			return err
 		}
 	}
+	if browser, _, err := p.browser(); err != nil {
+		return err
+	} else if browser.Headless() && !p.set.browsers.headless(p.cmd.Env) {
+		st.Note("the browser has no window, because it was started with no display; brain restart gives it one")
+	}
 	return p.load(st, func(ctx context.Context) (wire.Delivered, error) { return p.tab.Navigate(ctx, address) })
 }
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"limbic/limb/session"
 )
 
 func TestRefsBelongToTheirSession(t *testing.T) {
@@ -123,4 +125,27 @@ func BenchmarkOneTab(b *testing.B) {
 	after := heap()
 	b.ReportMetric(after, "heap-KiB")
 	b.ReportMetric(after-before, "grown-KiB")
+}
+
+func TestRefsAreNotReusedAfterARestart(t *testing.T) {
+	t.Parallel()
+	config := session.Config{Home: t.TempDir(), Headless: true}
+	ada := newUser(t, session.NewSet(config), serve(t, pages(`<button onclick="hit('pay')">Pay</button>`)))
+	ada.step(`navigate?url={{here}}/ -> ~e1 button`)
+	ada.set.Close()
+	ada.set = session.NewSet(config)
+	defer ada.set.Close()
+	ada.play(`
+		navigate?url={{here}}/ -> ~e2 button
+		click?ref=e1 -> stale
+		= {}`)
+}
+
+func TestASecretIsHiddenFromOtherSessionsToo(t *testing.T) {
+	t.Parallel()
+	ada := visit(t, `<input type="password" aria-label="Password" oninput="document.title = 'Echo ' + value">`)
+	ada.play(`
+		grant secrets
+		secret?name=Password&env=LIMBIC_SECRET_SHOP`)
+	newUser(t, shared, ada.site).step(`tabs/list -> ~Echo •; !~Kettle`)
 }

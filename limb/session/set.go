@@ -43,6 +43,8 @@ type Config struct {
 type Set struct {
 	browsers *browsers
 	displays *displays
+	secrets  reflex.Secrets
+	counters counters
 
 	mu       sync.Mutex
 	sessions map[string]*session
@@ -51,7 +53,7 @@ type Set struct {
 
 // NewSet makes an empty set. It starts nothing.
 func NewSet(c Config) *Set {
-	return &Set{browsers: newBrowsers(c), displays: &displays{open: map[displayKey]*display{}},
+	return &Set{browsers: newBrowsers(c), displays: &displays{open: map[displayKey]*display{}}, counters: openCounters(c.Home),
 		sessions: map[string]*session{}, turns: map[*cdp.Tab]turn{}}
 }
 
@@ -81,6 +83,7 @@ type session struct {
 
 	// Whoever has the turn has the rest.
 	reflex   *reflex.Session
+	reserved uint64 // the ref up to which the counter on disk is good
 	desktops map[*desktop.Screen]*reflex.Screen
 	browsing
 }
@@ -92,7 +95,7 @@ func (s *Set) session(name string) (*session, error) {
 		for old, idle := range s.sessions {
 			if !strings.HasPrefix(old, wire.MCPPrefix) && time.Since(idle.used) > abandoned && len(idle.turn) == 0 {
 				delete(s.sessions, old)
-				go s.end(idle)
+				go s.end(old, idle)
 				break
 			}
 		}
@@ -102,7 +105,8 @@ func (s *Set) session(name string) (*session, error) {
 	}
 	if s.sessions[name] == nil {
 		ctx, cancel := context.WithCancel(context.Background())
-		s.sessions[name] = &session{turn: newTurn(), ctx: ctx, cancel: cancel, reflex: reflex.NewSession(), desktops: map[*desktop.Screen]*reflex.Screen{},
+		s.sessions[name] = &session{turn: newTurn(), ctx: ctx, cancel: cancel,
+			reflex: reflex.NewSession(&s.secrets, s.counters.load(name)), desktops: map[*desktop.Screen]*reflex.Screen{},
 			browsing: browsing{profile: defaultProfile, screens: map[*cdp.Tab]*reflex.Screen{}, opened: map[*cdp.Tab]bool{}}}
 	}
 	s.sessions[name].used = time.Now()
@@ -125,6 +129,12 @@ func (s *Set) Do(ctx context.Context, cmd wire.Command, call catalog.Call, grant
 	if err := in.ctx.Err(); err != nil {
 		return wire.Failure(err, wire.No)
 	}
+	defer func() {
+		if last := in.reflex.LastRef(); last > in.reserved {
+			in.reserved = last + refReserve
+			s.counters.save(cmd.Session, in.reserved)
+		}
+	}()
 	if call.Action.Scheme == "desktop" {
 		place := &desktopPlace{displays: s.displays, session: in, env: cmd.Env}
 		defer place.leave()
@@ -153,17 +163,20 @@ func (s *Set) End(name string) {
 	delete(s.sessions, name)
 	s.mu.Unlock()
 	if in != nil {
-		s.end(in)
+		s.end(name, in)
 	}
 }
 
-func (s *Set) end(in *session) {
+func (s *Set) end(name string, in *session) {
 	in.cancel()
 	in.turn <- struct{}{}
 	defer in.turn.give()
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	(&browserPlace{set: s, session: in, ctx: ctx}).end()
+	if in.reserved > 0 {
+		s.counters.save(name, in.reflex.LastRef())
+	}
 }
 
 // Close ends every session, and every browser that the limb launched.

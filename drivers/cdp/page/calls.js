@@ -41,7 +41,7 @@ const canScroll = (el, dx, dy) => ((dy && el.scrollHeight > el.clientHeight + 1)
 /** Gives the element the focus, and for text a caret. @param {El} el @param {string} kind @param {boolean} atCaret @returns {Outcome} */
 function enter(el, kind, atCaret) {
   const typing = kind === 'append' || kind === 'replace';
-  if (typing && !takesText(el)) return atCaret ? { code: 'not_found', what: 'nothing that takes text has the focus' } : { code: 'unsupported', what: 'does not take text' };
+  if (typing && !takesText(el)) return atCaret ? { code: 'not_found', what: 'is on nothing that takes text' } : { code: 'unsupported', what: 'does not take text' };
   expectInput(el, kind); // before the focus moves, which may start work too
   let took = false;
   const note = () => { took = true; };
@@ -55,6 +55,7 @@ function enter(el, kind, atCaret) {
   if (typing || kind === 'choose') written.set(idOf(el), el);
   if (written.size > 1000) written.delete(/** @type {number} */ (written.keys().next().value));
   if (!typing) return {};
+  if (isPassword(el)) el.toggleAttribute(MASKED, true);
   if (SET_NOT_TYPED.has(el.type)) return { direct: true };
   return { ...placeCaret(el, kind === 'replace' ? 'all' : atCaret ? 'caret' : 'end'), oneLine: el.localName === 'input', rich: !('select' in el),
     helper: Math.min(el.offsetWidth, el.offsetHeight) < 4 || !el.checkVisibility({ opacityProperty: true }),
@@ -68,7 +69,7 @@ async function prepare(kind, id, point) {
   if (id && !(row && unchanged(row))) return { code: 'stale' };
   /** @type {El | null} */
   let el = row ? closestOf(row.node, () => true) : point ? elementAt(point.x, point.y) : (keyboard && focusedElement()) || document.body;
-  if (!el) return { code: 'not_found', what: 'the page has nothing there' };
+  if (!el) return { code: 'not_found', what: 'is on nothing' };
   if (!row && (el.localName === 'iframe' || el.localName === 'frame') && (point || keyboard)) {
     const box = contentBox(el);
     return { into: idOf(el), x: point ? (point.x - box.x) / box.width : 0, y: point ? (point.y - box.y) / box.height : 0 };

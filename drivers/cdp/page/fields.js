@@ -5,12 +5,14 @@ const SET_NOT_TYPED = new Map(Object.entries({
 }));
 const NOT_TEXT = setOf('button submit reset image file checkbox radio hidden');
 
+// Marks a password that we typed, for a limb that attaches after the page has been told to show it.
+const MASKED = 'data-masked';
 /** Fields that were ever masked, so that "show password" reveals nothing here. @type {WeakSet<El>} */
 const passwords = new WeakSet();
 /** @param {El} el */
 function isPassword(el) {
   if (el.localName !== 'input' && el.localName !== 'textarea') return false;
-  if (el.type === 'password' || /-password\b/.test(el.autocomplete)
+  if (el.type === 'password' || el.hasAttribute(MASKED) || /-password\b/.test(el.autocomplete)
     || !/^(none)?$/.test(styleOf(el).getPropertyValue('-webkit-text-security'))) passwords.add(el);
   return passwords.has(el);
 }
