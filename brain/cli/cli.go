@@ -51,7 +51,7 @@ type commands struct {
 	Doctor   doctorCmd   `cmd:"" help:"Check this machine, and say how to fix what is wrong."`
 	Demo     demoCmd     `cmd:"" help:"Fill in a form through a relay, a brain and a limb, in a throwaway home."`
 	Restart  restartCmd  `cmd:"" help:"Restart the daemon with this program and any settings that are set, keeping the rest."`
-	Stop     stopCmd     `cmd:"" help:"End the daemon and all that it launched."`
+	Stop     stopCmd     `cmd:"" help:"End the daemon and all that it launched, and forget its settings."`
 }
 
 // app is what each command runs with.
@@ -99,28 +99,15 @@ func (a *app) run(args []string) error {
 	if err := kong.Visit(parser.Model, dropEmpty); err != nil {
 		return err
 	}
-	chosen, err := parser.Parse(args)
+	chosen, err := parser.Parse(flagsFirst(parser.Model, args))
 	if err != nil {
-		command := "brain"
-		if e, ok := errors.AsType[*kong.ParseError](err); ok && e.Context != nil && e.Context.Selected() != nil && !e.Context.Selected().Hidden {
-			command = e.Context.Selected().FullPath()
-		}
-		return wire.Errorf(wire.BadRequest, "%v", err).Then("see %s --help", command)
+		return usage(err, args)
 	}
 	a.json = line.JSON
-	return chosen.Run(a)
-}
-
-// dropEmpty unsets a flag's variable if it is empty, which the parser would take for a value.
-func dropEmpty(node kong.Visitable, next kong.Next) (err error) {
-	if flag, ok := node.(*kong.Flag); ok {
-		for _, name := range flag.Envs {
-			if os.Getenv(name) == "" {
-				err = errors.Join(err, os.Unsetenv(name))
-			}
-		}
+	if err := refuseEmpty(chosen); err != nil {
+		return err
 	}
-	return next(err)
+	return chosen.Run(a)
 }
 
 // fail reports an error that is not a command's result.
@@ -161,6 +148,9 @@ func (a *app) print(text string) {
 		a.broken = err
 	}
 }
+
+// warn goes to stderr, since stdout may be a ticket or JSON that a script reads.
+func (a *app) warn(text string) { fmt.Fprintln(os.Stderr, "brain:", views.Line(text, 2000)) }
 
 func (a *app) printJSON(value any) {
 	if err := json.NewEncoder(os.Stdout).Encode(value); a.broken == nil {

@@ -220,3 +220,43 @@ func TestServedHomeStartsNoDaemon(t *testing.T) {
 	u.start(u.command("serve"))
 	has(t, early.until("status"), "[status: ok]")
 }
+
+func TestSettingsOutliveAllButStop(t *testing.T) {
+	t.Parallel()
+	const narrowed = `"grants":["browser","secrets"]`
+	u := newUser(t, "LIMBIC_GRANTS=browser,secrets", "LIMBIC_CDP="+silentBrowser(t))
+	u.must("restart", "--listen", "127.0.0.1:0")
+	u.env = nil
+	u.kill()
+	has(t, u.must("limbs", "--json"), narrowed)
+	u.kill()
+	u.must("restart")
+	has(t, u.must("doctor"), "left to LIMBIC_CDP", "quic://127.0.0.1:")
+
+	serve := u.start(u.command("serve"))
+	if ready := serve.until("ready"); ready != "ready" {
+		t.Errorf("serve with no --listen said %q", ready)
+	}
+	has(t, u.must("limbs", "--json"), narrowed)
+	_ = serve.Process.Signal(syscall.SIGTERM)
+	_ = serve.Wait()
+	u.start(u.command("serve")).until("ready")
+	has(t, u.must("limbs", "--json"), `"grants":["browser"]`)
+
+	u.must("stop")
+	u.start(u.command("serve")).until("ready")
+	has(t, u.must("limbs", "--json"), `"grants":["browser","desktop"]`)
+}
+
+func TestUnreadableSettingsAreNotTakenForTheDefaults(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.must("stop")
+	for text, want := range map[string]string{"{": "damaged", `{"version":2}`: "upgrade", `{"version":1,"settings":{"LIMBIC_LISTEN":"` + busyPort(t) + `"}}`: "brain stop forgets"} {
+		if err := os.WriteFile(filepath.Join(u.home, "settings.json"), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		out, _ := u.run("do", ping)
+		has(t, out, "[status: failed]", want)
+	}
+}

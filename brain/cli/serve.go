@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 
 	"limbic/brain/daemon"
 	"limbic/brain/demo"
@@ -14,13 +15,19 @@ import (
 // settingFlags have no env tags, because daemon.ReadSettings reads their
 // variables for every command, and must tell an unset one from an empty one.
 type settingFlags struct {
-	Listen  string `help:"Take direct links from limbs on this UDP address, such as :7447 ($$LIMBIC_LISTEN)." env:"-" placeholder:"ADDR"`
-	Relay   string `help:"Take links through the relay that printed this link ($$LIMBIC_RELAY)." env:"-" placeholder:"LINK"`
-	NoLocal *bool  `help:"Leave out the built-in limb ($$LIMBIC_NO_LOCAL)." env:"-"`
+	Listen  *string `help:"Take direct links from limbs on this UDP address, such as :7447; '' for none ($$LIMBIC_LISTEN)." env:"-" placeholder:"ADDR"`
+	Relay   *string `help:"Take links through the relay that printed this link; '' for none ($$LIMBIC_RELAY)." env:"-" placeholder:"LINK"`
+	NoLocal *bool   `help:"Leave out the built-in limb ($$LIMBIC_NO_LOCAL)." env:"-"`
 }
 
 func (f settingFlags) client() (*daemon.Client, error) {
-	flags := daemon.Settings{daemon.Listen: f.Listen, daemon.Relay: f.Relay}
+	flags := daemon.Settings{}
+	if f.Listen != nil {
+		flags[daemon.Listen] = *f.Listen
+	}
+	if f.Relay != nil {
+		flags[daemon.Relay] = *f.Relay
+	}
 	if f.NoLocal != nil {
 		flags[daemon.NoLocal] = strconv.FormatBool(*f.NoLocal)
 	}
@@ -59,7 +66,10 @@ func (stopCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	ran, err := daemon.Stop(a.ctx, dir)
+	ran, forgot, err := daemon.Stop(a.ctx, dir)
+	if err == nil && len(forgot) > 0 {
+		a.warn("the next daemon has the default " + strings.Join(forgot, ", ") + ", unless you say otherwise")
+	}
 	switch {
 	case err != nil:
 	case ran:

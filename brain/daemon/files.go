@@ -25,6 +25,7 @@ const (
 	socketFile = "daemon.sock"
 	logFile    = "daemon.log"
 	pidFile    = "daemon.pid"
+	keptFile   = "settings.json"
 	lifeLock   = "daemon.lock" // held by the daemon until its process ends
 	turnLock   = "start.lock"  // held by whoever is starting, stopping or replacing it
 	servedFile = "served"      // brain serve has run here, so nothing starts a daemon on demand

@@ -51,7 +51,7 @@ func Serve(ctx context.Context, home string, settings Settings, stdout io.Writer
 	return err
 }
 
-func serveByHand(ctx context.Context, home string, settings Settings, stdout io.Writer, log *slog.Logger) error {
+func serveByHand(ctx context.Context, home string, given Settings, stdout io.Writer, log *slog.Logger) error {
 	unlock, err := lock(ctx, home, turnLock)
 	if err != nil {
 		return err
@@ -69,10 +69,22 @@ func serveByHand(ctx context.Context, home string, settings Settings, stdout io.
 	if _, err := stop(ctx, home); err != nil {
 		return err
 	}
-	return run(ctx, home, launch{Settings: settings}, log, func(s Status) {
+	last, err := loadKept(home)
+	if err != nil {
+		return err
+	}
+	delete(last, Listen) // serve opens no port that it was not told to
+	settings := given.over(last)
+	inherited := settings.inherited(given)
+	if len(inherited) > 0 {
+		log.Info("keeping settings of the last daemon, until brain stop", "names", inherited)
+	}
+	err = run(ctx, home, launch{Settings: settings}, log, func(s Status) {
 		unlock()
+		inherited = nil
 		_, _ = fmt.Fprintln(stdout, strings.Join(append([]string{"ready"}, s.Routes...), " ")) // nobody has to listen
 	})
+	return blameKept(err, inherited)
 }
 
 // plain is err as an Error that does not send the reader to brain doctor for
@@ -113,6 +125,10 @@ func run(ctx context.Context, home string, l launch, log *slog.Logger, ready fun
 		ready(s.status)
 		ready = func(Status) {}
 		again, err := s.run(ctx)
+		if ctx.Err() != nil && s.status.Served && ownsHome(home) {
+			// A grant that its owner takes out of serve's command line must be gone at the next start.
+			return errors.Join(err, keep(home, s.status.Settings.limits()))
+		}
 		if err != nil || again == nil {
 			return err
 		}
@@ -164,7 +180,7 @@ func start(ctx context.Context, home string, l launch, log *slog.Logger) (*serve
 		direct := status.Routes[0] // direct routes come first
 		status.Bound = net.JoinHostPort(host, direct[strings.LastIndexByte(direct, ':')+1:])
 	}
-	if status.Served {
+	if err = keep(home, status.Settings); err == nil && status.Served {
 		err = os.WriteFile(filepath.Join(home, servedFile), []byte("While this file exists, only brain serve starts a daemon here.\n"), 0o600)
 	}
 	var listener *net.UnixListener

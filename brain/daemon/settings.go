@@ -82,13 +82,13 @@ func truth(text string) (string, error) {
 }
 
 // ReadSettings checks the settings in the environment, and in flags, which win.
-// An empty variable asks for the default; an empty flag was not given.
+// An empty one asks for the default.
 func ReadSettings(flags Settings) (Settings, error) {
 	s := Settings{}
 	for _, name := range slices.Sorted(maps.Keys(spellings)) {
 		text, set := os.LookupEnv(name)
-		if flags[name] != "" {
-			text, set = flags[name], true
+		if flag, given := flags[name]; given {
+			text, set = flag, true
 		}
 		if !set {
 			continue
@@ -124,12 +124,22 @@ func (s Settings) Agree(running Status) error {
 	var differ, assign []string
 	for _, name := range slices.Sorted(maps.Keys(s)) {
 		has, want := running.Settings[name], s[name]
+		private := name == Relay || name == CDP // either may hold a token
 		switch {
 		case has == want:
-		case name == Relay || name == CDP: // either may hold a token
-			differ, assign = append(differ, "another "+name), append(assign, name+"=...")
+			continue
+		case has == "" && name == Grants:
+			differ = append(differ, fmt.Sprintf("the default %s (%s)", name, strings.Join(catalog.DefaultGrants, ",")))
+		case has == "":
+			differ = append(differ, "no "+name)
+		case private:
+			differ = append(differ, "another "+name)
 		default:
 			differ = append(differ, fmt.Sprintf("%s=%q", name, has))
+		}
+		if private && want != "" {
+			assign = append(assign, name+"=...")
+		} else {
 			assign = append(assign, name+"='"+strings.ReplaceAll(want, "'", `'\''`)+"'")
 		}
 	}

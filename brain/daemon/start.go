@@ -58,7 +58,19 @@ func connect(ctx context.Context, home string, settings Settings) (*conn, error)
 	if c, err := dial(ctx, home); !errors.Is(err, errNoDaemon) {
 		return c, err
 	}
-	return spawn(ctx, home, launch{Settings: settings, OnDemand: true})
+	return revive(ctx, home, settings)
+}
+
+// revive starts a daemon where none runs, with the given settings over those
+// that the last one left. It needs the turnLock.
+func revive(ctx context.Context, home string, given Settings) (*conn, error) {
+	last, err := loadKept(home)
+	if err != nil {
+		return nil, err
+	}
+	settings := given.over(last)
+	c, err := spawn(ctx, home, launch{Settings: settings, OnDemand: true})
+	return c, blameKept(err, settings.inherited(given))
 }
 
 func awaitServed(ctx context.Context, home string) (*conn, error) {
@@ -144,14 +156,19 @@ func Running(ctx context.Context, home string) (*Status, error) {
 }
 
 // Stop returns once the home's daemon and all that it launched have ended, and
-// reports whether there was one.
-func Stop(ctx context.Context, home string) (bool, error) {
+// reports whether there was one. The next starts from the defaults: forgot names
+// the settings that this changes.
+func Stop(ctx context.Context, home string) (ran bool, forgot []string, err error) {
 	unlock, err := lock(ctx, home, turnLock)
 	if err != nil {
-		return false, err
+		return false, nil, err
 	}
 	defer unlock()
-	return stop(ctx, home)
+	if ran, err = stop(ctx, home); err != nil {
+		return ran, nil, err
+	}
+	last, _ := loadKept(home) // a damaged file goes too
+	return ran, last.inherited(nil), keep(home, nil)
 }
 
 // stop needs the turnLock.
@@ -187,13 +204,11 @@ func Restart(ctx context.Context, home string, given Settings) (Status, error) {
 		c, err = handOver(ctx, home, given)
 	case isServed(home):
 		err = down(home)
+	case old == nil:
+		c, err = revive(ctx, home, given)
 	default:
-		next := launch{Settings: given, OnDemand: true, Replaces: old}
-		if old != nil {
-			next.Settings = given.over(old.Settings)
-		}
 		if _, err = stop(ctx, home); err == nil {
-			c, err = spawn(ctx, home, next)
+			c, err = spawn(ctx, home, launch{Settings: given.over(old.Settings), OnDemand: true, Replaces: old})
 		}
 	}
 	if err != nil {
