@@ -21,7 +21,7 @@ type doCmd struct {
 	Pairs []string `arg:"" name:"key=value" optional:"" help:"Its arguments, taken as they are written."`
 	Args  string   `help:"More arguments, as a JSON object." placeholder:"JSON"`
 	On    string   `help:"The limbs to run it on: A,B or tag:T or all." placeholder:"LIMBS"`
-	Once  string   `help:"Do nothing if a command had this key before, and give that one's result." placeholder:"KEY"`
+	Once  string   `help:"Do nothing if a command had this key before, and give that one's result. If that one delivered nothing, run again." placeholder:"KEY"`
 	Dry   bool     `help:"Check the command, and do nothing."`
 	sessionFlag
 }

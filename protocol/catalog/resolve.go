@@ -80,10 +80,11 @@ func Lookup(u uri.URI) (action *Action, target string, err error) {
 			return action, target, nil
 		}
 	}
-	unknown := wire.Errorf(wire.BadRequest, "there is no action %.80q", asked)
 	if u.Scheme == "http" || u.Scheme == "https" {
-		return nil, "", unknown.Then("to open it, use browser://page/navigate with url=ADDRESS")
+		return nil, "", wire.Errorf(wire.BadRequest, "a web address is not an action").Then("to open it, use browser://page/navigate with url=ADDRESS")
 	}
+	shown, _, _ := strings.Cut(asked, "=") // a value may be a password
+	unknown := wire.Errorf(wire.BadRequest, "there is no action %.80q", shown)
 	if len(path) > 0 { // the right verb under a missing or wrong resource
 		if action, err := Named(u.Scheme, path[len(path)-1]); err == nil {
 			return nil, "", unknown.Then("did you mean %s?", action.URI())

@@ -31,6 +31,7 @@ func Parse(s string) (URI, error) {
 	head, query, _ := strings.Cut(strings.TrimLeft(s, " \t\r\n"), "?")
 	scheme, path, found := strings.Cut(strings.TrimSpace(head), "://")
 	if !found || scheme == "" || !utf8.ValidString(scheme) {
+		head, _, _ = strings.Cut(head, "=") // a value may be a password
 		return URI{}, wire.Errorf(wire.BadRequest, "%.60q is not a command URI", head).
 			Then("write it like browser://page/navigate?url=https://example.com; brain catalog lists them all")
 	}

@@ -19,8 +19,8 @@ func ParseExpect(s string) (Expect, error) {
 	kind, want, _ := strings.Cut(rest, "~")
 	e := Expect{Not: not, Kind: strings.ToLower(strings.TrimSpace(kind)), Want: strings.TrimSpace(want)}
 	if e.Want == "" || !utf8.ValidString(s) || !slices.Contains([]string{"text", "url", "title", "value", "element"}, e.Kind) {
-		return Expect{}, Errorf(BadRequest, "cannot read the expect %.80q", s).
-			Then("write text~X, url~X, title~X, value~X or element~ROLE NAME; a leading ! negates")
+		return Expect{}, Errorf(BadRequest, "cannot read an expect"). // it is not quoted, since it may hold a password
+										Then("write text~X, url~X, title~X, value~X or element~ROLE NAME; a leading ! negates")
 	}
 	return e, nil
 }
