@@ -135,6 +135,33 @@ func TestTypedTextStaysOutOfTheIntent(t *testing.T) {
 	}
 }
 
+func TestPasswordsInOtherArgumentsStayOutOfTheJournal(t *testing.T) {
+	r := newRig(t)
+	r.local.Handle(func(_ context.Context, cmd wire.Command) wire.Result {
+		why := wire.Errorf(wire.ExpectFailed, "%v did not hold at %.30v", strings.Trim(fmt.Sprint(cmd.Args["expect"]), "[]"), cmd.Args["url"])
+		return wire.Result{Status: wire.Failed, Delivered: wire.Yes, Error: why, URL: "http://me:hunter2&more@shop.test/"}
+	})
+	for _, uri := range []string{
+		"browser://page/navigate?url=http://me:hunter2@shop.test/a@kept",
+		"browser://page/navigate?url=me:hunter2@shop.test",
+		"browser://tabs/open?url=http://me:hunter2/and so on, at some length@shop.test/",
+		`browser://page/batch?steps=[{"action":"file_fetch","url":"me:hunter2@shop.test"}]`,
+		"browser://page/select?name=Password&value=hunter2",
+		"browser://page/type?text=hunter2&expect=title~HUNTER2&expect=!text~is hunter2&expect=text~Saved",
+		"desktop://screen/type?text=my hunter2&expect=title~hunter2",
+		`browser://page/batch?steps=[{"action":"type","text":"hunter2"},{"action":"wait_for","expect":"url~hunter2"}]&expect=text~hunter2`,
+	} {
+		check(t, r.do(request(uri)), wire.Failed, wire.Yes, wire.ExpectFailed)
+	}
+	var export bytes.Buffer
+	if err := r.Journal.Export(&export); err != nil {
+		t.Fatal(err)
+	}
+	if got := export.String(); strings.Contains(strings.ToLower(got), "hunter2") || !strings.Contains(got, `"text~Saved"`) || !strings.Contains(got, "@shop.test/a@kept") {
+		t.Errorf("the journal holds:\n%s", got)
+	}
+}
+
 func TestEnvGoesOnlyToTheBuiltInLimb(t *testing.T) {
 	r := newRig(t)
 	laptop, req := r.join("laptop"), request(clickHere)

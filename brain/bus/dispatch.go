@@ -54,7 +54,7 @@ func (in *intent) stamp() wire.Stamp { return wire.Stamp{Seq: in.header.Seq, Tim
 
 // append journals a record about a command.
 func (b *Bus) append(kind string, in *intent, payload any) (chain.Record, error) {
-	data, err := json.Marshal(payload)
+	data, err := wire.ForRecord(payload)
 	if err != nil {
 		return chain.Record{}, err
 	}

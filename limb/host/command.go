@@ -130,13 +130,13 @@ func keepsake(result wire.Result) []byte {
 		result.LoseArtifacts(wire.Errorf(wire.Offline, "the link broke, and the ledger keeps no files").
 			Then("ask for them again, but do not repeat input that was delivered"))
 	}
-	data, err := json.Marshal(result)
+	data, err := wire.ForRecord(result)
 	if err == nil && len(data) > ledger.MaxResult {
 		err = wire.Errorf(wire.TooLarge, "the link broke, and the ledger keeps only %d bytes", ledger.MaxResult).
 			Then("look at the screen, but do not repeat input that was delivered")
 	}
 	if err != nil {
-		data, _ = json.Marshal(result.Gist(err)) // it has only plain fields
+		data, _ = wire.ForRecord(result.Gist(err)) // it has only plain fields
 	}
 	return data
 }
@@ -187,6 +187,7 @@ func (h *Host) perform(ctx context.Context, cmd wire.Command, call catalog.Call)
 		}
 		return wire.Failure(err, wire.Maybe)
 	}
+	call.Conceal(&result)
 	for i := range result.Steps { // only the top result's artifacts have bytes on the wire
 		result.Artifacts = append(result.Artifacts, result.Steps[i].Artifacts...)
 		result.Steps[i].Artifacts = nil

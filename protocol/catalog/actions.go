@@ -79,7 +79,7 @@ var (
 		Args: []Arg{{Name: "key", Type: Key, Required: true, Help: "such as Enter or ctrl+l"}}}
 	choose = Action{Verb: "select", Target: MustTarget, Example: "name=Country&value=Ghana", Phrases: []string{"choose {value} in {name}"},
 		Help: "Choose an option of a native or custom list",
-		Args: []Arg{{Name: "value", Type: String, Required: true, Help: "the option's label or value"}}}
+		Args: []Arg{{Name: "value", Type: String, Required: true, Typed: true, Help: "the option's label or value; a,b in a list that takes several"}}}
 	check = Action{Verb: "check", Target: MustTarget, Example: "name=Gift wrap", Phrases: []string{"tick {name}"},
 		Help: "Set a checkbox, switch or radio button",
 		Args: []Arg{{Name: "checked", Type: Boolean, Help: "true unless you say"}}}

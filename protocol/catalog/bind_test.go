@@ -86,7 +86,7 @@ func (g inventor) value(scheme string, arg Arg) any {
 	switch {
 	case arg.Enum != nil:
 		return strings.ToUpper(arg.Enum[g.IntN(len(arg.Enum))])
-	case arg.Name == "text" || arg.Help == FieldArgs[len(FieldArgs)-1].Help: // not by Typed, so that a row which forgets it fails
+	case arg.Name == "text" || arg.Name == "value": // not by Typed, so that a row which forgets it fails
 		return g.pick(password, `{"a":"`+password+`"}`, " "+password+"\n")
 	}
 	return g.pick("", "a", "[1]", " <日本>\u2028", 1e21, false)
