@@ -220,14 +220,17 @@ func (t *Tab) Forget(field surface.ID) {
 	t.written = slices.DeleteFunc(t.written, func(w written) bool { return w.Node == field })
 }
 
-// Submitter implements surface.Forms.
-func (t *Tab) Submitter(ctx context.Context, field surface.ID) (surface.ID, error) {
+// Submitters implements surface.Forms.
+func (t *Tab) Submitters(ctx context.Context, field surface.ID) (buttons []surface.ID, err error) {
 	ctx, stop := t.whileCalm(ctx)
 	defer stop()
 	chain := t.chainTo(field)
 	if chain == nil {
-		return 0, errStale
+		return nil, errStale
 	}
-	id, err := ask[uint32](ctx, chain[0].world, "submitter", uint32(field))
-	return chain[0].world.global(id), err
+	ids, err := ask[[]uint32](ctx, chain[0].world, "submitters", uint32(field))
+	for _, id := range ids {
+		buttons = append(buttons, chain[0].world.global(id))
+	}
+	return buttons, err
 }

@@ -107,6 +107,7 @@ func Launch(ctx context.Context, o Options) (*Browser, error) {
 	cmd := exec.Command(o.Path, o.arguments()...)
 	// Secrets that the limb was given are not the browser's business.
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "LIMBIC_") }), o.Env...)
+	cmd.Env = append(cmd.Env, "BREAKPAD_DUMP_LOCATION="+filepath.Join(o.Scratch, "crashes")) // a dump may hold what was typed
 	cmd.Stderr = logOut
 	connectPipes(cmd, commandsIn, repliesOut)
 	err = cmd.Start()

@@ -67,8 +67,8 @@ type Forms interface {
 	Leave()
 	// Forget takes a field off that list.
 	Forget(field ID)
-	// Submitter finds the button that sends a field's form; zero if there is none.
-	Submitter(ctx context.Context, field ID) (ID, error)
+	// Submitters finds the buttons that may be meant to send a field's form.
+	Submitters(ctx context.Context, field ID) ([]ID, error)
 }
 
 // Written compares what a field should hold with what it does. Both may be a password.

@@ -33,7 +33,7 @@ type ID uint64
 type Node struct {
 	ID    ID
 	Depth int    // its descendants are the nodes after it that are deeper
-	Role  string // an ARIA role, or "text"
+	Role  string // an ARIA role, "text", "clickable", or "item" for a card with no role of its own
 	Name  string
 	Value string // for a password, one bullet however long it is
 	Hint  string // a link's address, a heading's level, a native list's options, or the form of a field's value

@@ -84,7 +84,7 @@ func (s *Screen) diff(withFocus bool, limit int) string {
 	}
 	var lines []string
 	row := -1
-	for _, i := range changed {
+	for n, i := range changed {
 		text, shown := texts[i]
 		if !shown {
 			continue
@@ -93,7 +93,7 @@ func (s *Screen) diff(withFocus bool, limit int) string {
 		if item := now.itemOf(i); item >= 0 && item != row && item != i && now.Nodes[item].Role == "row" {
 			if name := now.identity(i); name != "" && name != now.Nodes[i].Name {
 				lines = append(lines, "row "+quote(name, maxQuoted))
-			} else {
+			} else if n+1 < len(changed) && now.holds(item, changed[n+1]) {
 				lines = append(lines, "row")
 			}
 		}

@@ -81,8 +81,8 @@ func (t *tree) meets(e wire.Expect, field surface.ID) bool {
 		return slices.ContainsFunc(t.Nodes, func(n surface.Node) bool { return strings.Contains(fold(n.Value), want) })
 	case "element":
 		role, name, _ := strings.Cut(e.Want, " ")
-		return t.matches(Locator{Role: role, Name: strings.Trim(name, `" `)}, nil, 0, len(t.Nodes)) != nil ||
-			!slices.Contains(roles, fold(role)) && t.matches(Locator{Name: strings.Trim(e.Want, `"`)}, nil, 0, len(t.Nodes)) != nil
+		return t.matches(Locator{Role: role, Name: strings.Trim(name, `" `)}, nil, t.all()) != nil ||
+			!slices.Contains(roles, fold(role)) && t.matches(Locator{Name: strings.Trim(e.Want, `"`)}, nil, t.all()) != nil
 	}
 	// What a field holds is left out: text that we have just typed proves nothing.
 	var text strings.Builder

@@ -144,7 +144,7 @@ func (st *Step) toggle(target found, want bool) (delivered wire.Delivered, verif
 	verify = func() error {
 		now := st.screen.tree
 		i := now.index(node.ID)
-		if same := now.matches(Locator{Role: node.Role, Name: node.Name}, nil, 0, len(now.Nodes)); i < 0 && len(same) == 1 {
+		if same := now.matches(Locator{Role: node.Role, Name: node.Name}, nil, now.all()); i < 0 && len(same) == 1 {
 			i = same[0] // redrawn
 		}
 		if i < 0 || now.Dialog != nil {
@@ -264,8 +264,16 @@ func (st *Step) submitForm() error {
 		ctx, cancel := st.patient(0)
 		defer cancel()
 		target = target.resolved()
-		var err error
-		if button, err = forms.Submitter(ctx, target.Node); err == nil && button == 0 && (!editable(target.node()) || strings.Contains(target.node().Value, "\n")) {
+		ids, err := forms.Submitters(ctx, target.Node)
+		var rivals []int // "Save and add another" is none to "Save"
+		for _, id := range ids {
+			if i := target.index(id); i >= 0 && (rivals == nil || !strings.HasPrefix(target.Nodes[i].Name, target.Nodes[rivals[0]].Name)) {
+				rivals, button = append(rivals, i), id
+			}
+		}
+		if len(rivals) > 1 {
+			err = wire.Errorf(wire.Ambiguous, "the fields are filled, but several buttons send them: %s", st.screen.candidates(target.tree, rivals)).Then("click one of these refs")
+		} else if err == nil && button == 0 && (!editable(target.node()) || target.node().Hint == "multiline") {
 			err = wire.Errorf(wire.NotFound, "the fields are filled, but they are in no form with a submit button").Then("click the button that sends them")
 		}
 		return wire.No, err

@@ -99,13 +99,13 @@ func (st *Step) search(loc Locator, fits fit) (*tree, []int, error) {
 			return nil, nil, err
 		}
 	}
-	from, to := 0, len(t.Nodes)
+	var among []int
 	if i := t.index(scope.Node); i >= 0 {
-		from, to = t.scope(i)
-	} else if loc.Within != nil {
-		to = 0
+		among = t.scope(i)
+	} else if loc.Within == nil {
+		among = t.all()
 	}
-	list := t.matches(loc, fits, from, to)
+	list := t.matches(loc, fits, among)
 	if loc.Nth > 0 {
 		list = list[min(loc.Nth-1, len(list)):min(loc.Nth, len(list))]
 	}
@@ -114,26 +114,30 @@ func (st *Step) search(loc Locator, fits fit) (*tree, []int, error) {
 
 func isContainer(n surface.Node) bool { return !isField(n) || n.Role == "listbox" }
 
-// scope is what "within node i" covers: its descendants, or if it has none what goes
-// with it: a heading's section, or else the row or group that it is in.
-func (t *tree) scope(i int) (from, to int) {
-	if t.end[i] > i+1 && t.Nodes[i].Role != "heading" {
-		return i + 1, t.end[i]
+// scope lists what "within node i" covers: its descendants, or if it has none what goes with
+// it: its row or card, a heading's section, or else its line. Other cards are never part of that.
+func (t *tree) scope(i int) []int {
+	anchor := t.Nodes[i]
+	if t.end[i] > i+1 && anchor.Role != "heading" {
+		return span(i+1, t.end[i])
 	}
-	outer := t.itemOf(i)
-	if outer < 0 {
-		outer = t.parent[i]
+	if item := t.itemOf(i); item >= 0 {
+		return slices.DeleteFunc(span(item, t.end[item]), func(j int) bool { return t.itemOf(j) != item })
 	}
-	if from, to = 0, len(t.Nodes); outer >= 0 {
+	from, to := 0, len(t.Nodes)
+	if outer := t.parent[i]; outer >= 0 {
 		from, to = outer, t.end[outer]
 	}
-	if heading := t.Nodes[i]; heading.Role == "heading" && t.itemOf(i) < 0 {
-		next := slices.IndexFunc(t.Nodes[i+1:to], func(n surface.Node) bool { return n.Role == "heading" && n.Hint <= heading.Hint })
-		if from = i; next >= 0 {
+	if anchor.Role == "heading" {
+		if next := slices.IndexFunc(t.Nodes[i+1:to], func(n surface.Node) bool { return n.Role == "heading" && n.Hint <= anchor.Hint }); next >= 0 {
 			to = i + 1 + next
 		}
+		return span(i, to)
 	}
-	return from, to
+	return slices.DeleteFunc(span(from, to), func(j int) bool {
+		box := t.Nodes[j].Box
+		return t.itemOf(j) >= 0 || box.Min.Y >= anchor.Box.Max.Y || box.Max.Y <= anchor.Box.Min.Y
+	})
 }
 
 // at returns the smallest node under a point, if there is one.
@@ -270,6 +274,9 @@ func (st *Step) await(loc Locator, fits fit, use func(found) (wire.Delivered, er
 			return wire.Is(err, wire.NotFound) && !loc.byRef() || st.dirty, err
 		}
 		delivered, err := use(target)
+		if name := target.node().Name; delivered != wire.No && loc.Name != "" && name != "" && !strings.HasPrefix(fold(name), fold(loc.Name)) {
+			st.Note("the name matched part of %s", st.screen.describe(target.tree, target.i))
+		}
 		st.delivered(delivered)
 		st.dirty = st.dirty || delivered != wire.No
 		obstacle, blocked := errors.AsType[*surface.Obstacle](err)

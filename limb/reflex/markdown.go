@@ -58,7 +58,11 @@ func (t *tree) block(i int, links bool) string {
 		}
 		return bullet + strings.ReplaceAll(strings.ReplaceAll(both(node.Name), "\n\n", "\n"), "\n", "\n  ")
 	case node.Role == "code":
-		return "```\n" + strings.TrimRight(node.Value, "\n") + "\n```"
+		fence := "```"
+		for strings.Contains(node.Value, fence) && len(fence) < maxQuoted {
+			fence += "`"
+		}
+		return fence + "\n" + strings.TrimRight(node.Value, "\n") + "\n" + fence
 	case node.Role == "image":
 		return both("![" + node.Name + "]")
 	case node.State.Has(surface.Checked):
@@ -80,6 +84,7 @@ func oneLine(text string) string { return strings.Join(strings.Fields(text), " "
 // table writes node i's rows, or nothing if it only lays the page out.
 func (t *tree) table(i int, links bool) string {
 	var lines []string
+	spanned := map[int]int{} // by column: how many more rows a cell above covers
 	for row := i + 1; row < t.end[i]; row = t.end[row] {
 		if t.Nodes[row].Role == "group" {
 			lines = append(lines, t.table(row, links))
@@ -92,7 +97,23 @@ func (t *tree) table(i int, links bool) string {
 		}
 		var cells []string
 		for cell := row + 1; cell < t.end[row]; cell = t.end[cell] {
-			cells = append(cells, strings.ReplaceAll(oneLine(t.block(cell, links)), "|", `\|`))
+			for spanned[len(cells)] > 0 {
+				spanned[len(cells)]--
+				cells = append(cells, "")
+			}
+			text, across, down := strings.ReplaceAll(oneLine(t.block(cell, links)), "|", `\|`), 1, 1
+			if hint := t.Nodes[cell].Hint; hint != "" {
+				_, _ = fmt.Sscanf(hint, "spans %dx%d", &across, &down) // it may be another kind
+			}
+			for range min(across, maxItem) {
+				spanned[len(cells)] = down - 1
+				cells, text = append(cells, text), ""
+			}
+		}
+		for column := range spanned {
+			if column >= len(cells) {
+				spanned[column]--
+			}
 		}
 		lines = append(lines, "| "+cmp.Or(strings.Join(cells, " | "), t.Nodes[row].Name)+" |")
 		if row == i+1 && t.Nodes[i].Role != "group" {

@@ -2,6 +2,7 @@ package reflex
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -44,6 +45,14 @@ func hasWords(whole, part string) bool {
 	return false
 }
 
+var negation = regexp.MustCompile(`(^|\s)(don't|dont|not|no|never|without|nie|nicht|ne pas|não|non|не)\s+$`)
+
+// negated reports whether a label is the opposite of the part that it holds, as "Don't save" is.
+func negated(whole, part string) bool {
+	before, _, _ := strings.Cut(whole, part)
+	return negation.MatchString(before)
+}
+
 // inWord is false for the scripts that put no spaces between words.
 func inWord(r rune) bool {
 	return (unicode.IsLetter(r) || unicode.IsDigit(r)) && !unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)
@@ -67,7 +76,7 @@ func (t *tree) rank(i int, loc Locator, name, role string, fits fit) int {
 		switch own := fold(node.Name); {
 		case own == name || strings.TrimRight(own, ":* ") == name:
 			grade = sameWords
-		case hasWords(own, name), own == "" && hasWords(fold(node.Hint), name), fits != nil && isField(node) && fold(t.labelFor(i)) == name:
+		case hasWords(own, name) && !negated(own, name), own == "" && hasWords(fold(node.Hint), name), fits != nil && isField(node) && fold(t.labelFor(i)) == name:
 			grade = partial
 		default:
 			return 0
@@ -84,13 +93,13 @@ func (t *tree) rank(i int, loc Locator, name, role string, fits fit) int {
 	return bits
 }
 
-// matches lists the best matches among nodes [from, to).
-func (t *tree) matches(loc Locator, fits fit, from, to int) []int {
+// matches lists the best matches among some nodes.
+func (t *tree) matches(loc Locator, fits fit, among []int) []int {
 	name, role := fold(loc.Name), fold(loc.Role)
 	role = cmp.Or(roleAliases[role], role)
 	var best []int
 	top := 1
-	for i := from; i < to; i++ {
+	for _, i := range among {
 		if loc.Selector != "" && !t.Nodes[i].State.Has(surface.Matched) {
 			continue
 		}

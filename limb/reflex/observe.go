@@ -14,7 +14,10 @@ func (t *tree) silent(i int) bool {
 	if node.Name != "" || node.Value != "" || takesRef(node) {
 		return false
 	}
-	return isCell(node) || node.Role == "listitem" && t.end[i] <= i+2
+	if row := t.parent[i]; isCell(node) && t.end[i] == i+1 && row >= 0 && t.end[row] > i+1 {
+		return false // an empty cell keeps those after it in their columns
+	}
+	return isCell(node) || node.Role == "item" || node.Role == "listitem" && t.end[i] <= i+2
 }
 
 // observe shows the chosen nodes of the latest tree, as many as the step's limit allows.
@@ -26,6 +29,10 @@ func (st *Step) observe(chosen []int) {
 	lines, spent := make(map[int]string, min(len(chosen), defaultLimit)), 0
 	for _, i := range t.byPriority(chosen, limit > 0) {
 		text := screen.line(t, i, how)
+		if node := t.Nodes[i]; st.Args.Query != "" && len(node.Value) > maxShown && !takesRef(node) {
+			node.Value = linesHolding(node.Value, st.Args.Query)
+			text = line("", node, how)
+		}
 		if limit > 0 && tokens(text) > limit/2 {
 			text = screen.line(t, i, style{options: true})
 		}

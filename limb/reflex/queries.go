@@ -47,10 +47,9 @@ func analyze(st *Step) error {
 		if err != nil {
 			return err
 		}
-		from, to := scope.scope(scope.i)
 		chosen = chosen[:0]
-		for _, node := range scope.Nodes[min(from, scope.i):to] { // by ID, since a selector's tree has more nodes
-			if i := st.screen.tree.index(node.ID); i >= 0 {
+		for _, j := range slices.Compact(slices.Sorted(slices.Values(append(scope.scope(scope.i), scope.i)))) {
+			if i := st.screen.tree.index(scope.Nodes[j].ID); i >= 0 { // by ID, since a selector's tree has more nodes
 				chosen = append(chosen, i)
 			}
 		}
@@ -136,12 +135,17 @@ func read(st *Step) error {
 		plain := render(false)
 		st.Result.Set("found", strings.Contains(fold(plain), want))
 		if _, left := cut(text, st.limit()); left > 0 { // too long to show whole, so show where it is
-			text = strings.Join(slices.DeleteFunc(strings.Split(plain, "\n"), func(line string) bool { return !strings.Contains(fold(line), want) }), "\n")
+			text = linesHolding(plain, want)
 			st.Note("only the lines that hold the text are shown")
 		}
 	}
 	st.Result.Set("text", st.Show(text))
 	return nil
+}
+
+func linesHolding(text, want string) string {
+	want = fold(want)
+	return strings.Join(slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return !strings.Contains(fold(line), want) }), "\n")
 }
 
 func screenshot(st *Step) error {

@@ -88,7 +88,8 @@ func (s *Screen) adopt(view *surface.View, actedOn surface.ID) {
 		case i < 0 && crowded:
 			delete(s.refs, id)
 		case i < 0 || r.selector != "" || s.tree.identity(i) == r.item:
-		case edited >= 0 && s.tree.itemOf(i) == edited || r.item == "" || s.tree.identity(i) == "":
+		case edited >= 0 && s.tree.itemOf(i) == edited || r.item == "" || s.tree.identity(i) == "",
+			s.tree.Nodes[s.tree.itemOf(i)].Role == "item" && !old.hasNamesake(s.tree.Nodes[i]): // a panel, and no list
 			r.item = s.tree.identity(i)
 		default:
 			s.retired[id] = r.number

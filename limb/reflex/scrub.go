@@ -3,7 +3,7 @@ package reflex
 import (
 	"bytes"
 	"encoding/json"
-	"net/url"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -48,8 +48,17 @@ func (s *Secrets) striker() *strings.Replacer {
 	var pairs []string
 	for _, secret := range slices.SortedFunc(slices.Values(s.values), func(a, b string) int { return len(b) - len(a) }) {
 		quoted := strconv.Quote(secret)
-		query := url.QueryEscape(secret)
-		for _, form := range []string{secret, quoted[1 : len(quoted)-1], query, formEscapes.Replace(query), strings.ReplaceAll(query, "+", "%20"), url.PathEscape(secret)} {
+		forms := []string{secret, quoted[1 : len(quoted)-1], oneLine(secret)}
+		// What forms, encodeURIComponent, encodeURI and the address bar each leave unescaped.
+		for _, kept := range []string{"*", "~", "~!*'()", "~!*()", "~!*'();/?:@&=+$,#", "~!*();/?:@&=+$,#%[]{}|^`\\"} {
+			escaped := percent(secret, kept)
+			forms = append(forms, escaped, strings.ReplaceAll(escaped, "%20", "+"))
+		}
+		slices.Sort(forms)
+		for _, form := range slices.Backward(slices.Compact(forms)) {
+			if len(form) < minSecret {
+				continue
+			}
 			pairs = append(pairs, form, mask)
 			for n := minSecret; n < min(len(form), maxShown); n++ {
 				pairs = append(pairs, form[:n]+"…", mask+"…")
@@ -59,8 +68,17 @@ func (s *Secrets) striker() *strings.Replacer {
 	return strings.NewReplacer(pairs...)
 }
 
-// formEscapes turns Go's query encoding into a browser's.
-var formEscapes = strings.NewReplacer("%2A", "*", "~", "%7E")
+func percent(text, kept string) string {
+	var out strings.Builder
+	for _, b := range []byte(text) {
+		if b >= '0' && b <= '9' || b|0x20 >= 'a' && b|0x20 <= 'z' || strings.IndexByte("-_."+kept, b) >= 0 {
+			out.WriteByte(b)
+		} else {
+			fmt.Fprintf(&out, "%%%02X", b)
+		}
+	}
+	return out.String()
+}
 
 func scrubResult(r *wire.Result, hide *strings.Replacer) {
 	texts := []*string{&r.URL, &r.Title, &r.Seen, &r.Note}

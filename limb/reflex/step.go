@@ -166,7 +166,7 @@ func (st *Step) patient(extra time.Duration) (context.Context, context.CancelFun
 
 // Note adds a remark to the result.
 func (st *Step) Note(format string, args ...any) {
-	st.Result.Note = strings.TrimPrefix(st.Result.Note+"\n"+fmt.Sprintf(format, args...), "\n")
+	st.Result.Note = strings.TrimPrefix(st.Result.Note+"; "+fmt.Sprintf(format, args...), "; ")
 }
 
 // Did records an effect that the screen may not show.
@@ -260,7 +260,6 @@ func (st *Step) Settle() error {
 	defer cancel()
 	view, err := st.screen.Surface.Settle(ctx, wire.MaxSettle)
 	if wire.Is(err, wire.NotFound) { // the input closed its own window
-		st.Note("%v", err)
 		st.effect, st.reported = true, true
 		return nil
 	} else if err != nil {
@@ -281,6 +280,13 @@ func (st *Step) Settle() error {
 		st.Note("the form was not sent: %s", quote(view.Refusal, 2*maxQuoted))
 	}
 	return nil
+}
+
+// Return moves a step whose window has closed to the screen that the session is back on.
+func (st *Step) Return() {
+	if _, err := st.Screen(); err == nil {
+		st.reported = st.Settle() != nil // the step's own outcome stands
+	}
 }
 
 // ShowWhole makes the command end with the page, and not with a difference.

@@ -63,7 +63,7 @@ func line(ref string, node surface.Node, how style) string {
 	if ref != "" || node.Role != "text" && !isCell(node) {
 		words = append(words, node.Role)
 	}
-	if node.Name != "" {
+	if node.Name != "" || isCell(node) && ref == "" {
 		words = append(words, quote(node.Name, most))
 	}
 	if node.Value != "" {

@@ -80,16 +80,19 @@ func (t *tree) labelFor(i int) string {
 	if header := t.columnOf(i); header != "" {
 		return header
 	}
+	if frame := t.parent[i]; frame >= 0 && t.Nodes[frame].Role == "iframe" && t.end[frame] == frame+2 {
+		return t.Nodes[frame].Name // an editor that is a whole frame
+	}
 	best, bestGap := "", labelGap
 	for j := max(0, i-labelReach); j < min(len(t.Nodes), i+labelReach); j++ {
 		node := t.Nodes[j]
-		if node.Name == "" || !couldLabel(node.Name) || isField(node) || node.Role == "button" || node.Role == "link" || t.holds(i, j) || t.holds(j, i) {
+		if node.Name == "" || !couldLabel(node.Name) || !isCell(node) && !slices.Contains([]string{"text", "heading", "clickable", "listitem"}, node.Role) || t.holds(i, j) || t.holds(j, i) {
 			continue
 		}
 		if j < i && (slices.ContainsFunc(t.Nodes[j+1:i], isField) || node.State.Has(surface.Paired)) {
 			continue // it is another field's
 		}
-		if row := t.itemOf(j); row >= 0 && !t.holds(max(t.parent[row], 0), i) {
+		if row := t.itemOf(j); row >= 0 && t.Nodes[row].Role != "item" && !t.holds(max(t.parent[row], 0), i) {
 			continue // it is in a table or a list, and the field is not
 		}
 		box, gap := node.Box, labelGap
@@ -164,14 +167,14 @@ func span(from, to int) []int {
 func (t *tree) itemOf(i int) int {
 	for ; i >= 0 && t.end[i]-i <= maxItem; i = t.parent[i] {
 		switch t.Nodes[i].Role {
-		case "row", "listitem", "article", "option", "treeitem":
+		case "row", "listitem", "article", "option", "treeitem", "item":
 			return i
 		}
 	}
 	return -1
 }
 
-// identity tells node i's item from its neighbours: its first text. It is empty outside an item.
+// identity tells node i's item from its neighbours: its first text, or else value. It is empty outside an item.
 func (t *tree) identity(i int) string {
 	item := t.itemOf(i)
 	if item < 0 {
@@ -182,12 +185,22 @@ func (t *tree) identity(i int) string {
 			return node.Name
 		}
 	}
+	for _, node := range t.Nodes[item:t.end[item]] {
+		if editable(node) {
+			return node.Value
+		}
+	}
 	return ""
+}
+
+// hasNamesake reports whether another element looks just like this one.
+func (t *tree) hasNamesake(node surface.Node) bool {
+	return slices.ContainsFunc(t.Nodes, func(n surface.Node) bool { return n.Name == node.Name && n.Role == node.Role && n.ID != node.ID })
 }
 
 func (t *tree) hasItem(identity string) bool {
 	for i, node := range t.Nodes {
-		if node.Name == identity && t.identity(i) == identity {
+		if (node.Name == identity || node.Value == identity) && identity != "" && t.identity(i) == identity {
 			return true
 		}
 	}
@@ -209,8 +222,7 @@ func (t *tree) heading(i int) string {
 func (t *tree) meaning(i int) [3]string {
 	node, lead := t.Nodes[i], ""
 	if i > 0 && t.Nodes[i-1].Role == "text" && t.Nodes[i-1].Box.Max.Y > node.Box.Min.Y {
-		namesake := func(n surface.Node) bool { return n.Name == node.Name && n.ID != node.ID }
-		if lead = t.Nodes[i-1].Name; !slices.ContainsFunc(t.Nodes, namesake) {
+		if lead = t.Nodes[i-1].Name; !t.hasNamesake(node) {
 			lead = without(lead, unicode.IsDigit)
 		}
 	}

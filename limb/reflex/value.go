@@ -8,10 +8,13 @@ import (
 	"unicode"
 )
 
+// minCode is the fewest digits whose separators are mere layout: in 10-20 or 1 1/2 they are not.
+const minCode = 7
+
 // sameValue reports whether a field that holds got has kept want, allowing for the
 // ways in which pages lay a value out but not for any that would change its meaning.
 func sameValue(want, got string, rich bool) bool {
-	if !rich && strings.Count(strings.TrimSpace(want), "\n") != strings.Count(strings.TrimSpace(got), "\n") {
+	if !rich && !slices.Equal(indents.FindAllString(strings.TrimSpace(want), -1), indents.FindAllString(strings.TrimSpace(got), -1)) {
 		return false
 	}
 	want, got = fold(want), fold(got)
@@ -32,13 +35,13 @@ func sameValue(want, got string, rich bool) bool {
 	}
 	// A mask may drop separators, add any punctuation, and put a country's code in front.
 	separator := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("-()/", r) }
-	if !strings.ContainsFunc(want, unicode.IsDigit) {
+	if digits := len(without(want, func(r rune) bool { return !unicode.IsDigit(r) })); digits == 0 || digits < minCode && !strings.ContainsFunc(want, unicode.IsLetter) {
 		separator = func(rune) bool { return false }
 	}
 	if !strings.HasPrefix(want, "+") {
 		got = countryCode.ReplaceAllString(got, "")
 	}
-	if strings.HasPrefix(want, "-") != strings.HasPrefix(got, "-") || decimal.MatchString(got) {
+	if strings.HasPrefix(want, "-") != strings.HasPrefix(got, "-") || decimal.MatchString(got) && !decimal.MatchString(want) {
 		return false
 	}
 	rest := []rune(without(want, separator))
@@ -58,7 +61,8 @@ func without(s string, drop func(rune) bool) string {
 
 var (
 	countryCode = regexp.MustCompile(`^\+\d{1,3}[ (]`)
-	decimal     = regexp.MustCompile(`^\d+[.,]\d+$`)
+	indents     = regexp.MustCompile(`\n[ \t]*`)
+	decimal     = regexp.MustCompile(`^\D*\d+[.,]\d+\D*$`)
 	// The two ways to write an amount, each with an optional sign, currency or unit.
 	pointAmount = regexp.MustCompile(`^(-?)\p{Sc}? ?(-?)(\d{1,3}(?:[, ']\d{3})+|\d+)(?:\.(\d*))? ?(?:\p{Sc}|%)?$`)
 	commaAmount = regexp.MustCompile(`^(-?)\p{Sc}? ?(-?)(\d{1,3}(?:[. ']\d{3})+|\d+)(?:,(\d*))? ?(?:\p{Sc}|%)?$`)

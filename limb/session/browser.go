@@ -169,8 +169,10 @@ func (p *browserPlace) After(st *reflex.Step) {
 	}
 	p.collectDownloads(st, tab)
 	if tab.Err() != nil {
-		if err := p.checkTab(); p.tab != nil {
-			st.Note("%s", wire.AsError(err).Message)
+		if err := p.checkTab(); wire.Is(err, wire.NotFound) && st.Result.Delivered != wire.No {
+			if st.Note("%s", wire.AsError(err).Message); p.tab != nil {
+				st.Return()
+			}
 		}
 	}
 }

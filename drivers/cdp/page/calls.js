@@ -57,10 +57,12 @@ function enter(el, kind, atCaret) {
   if (!typing) return {};
   if (isPassword(el)) el.toggleAttribute(MASKED, true);
   if (SET_NOT_TYPED.has(el.type)) return { direct: true };
+  const editor = el.localName === 'textarea' && (Math.min(el.offsetWidth, el.offsetHeight) < 4 || styleOf(el).opacity === '0' || parentOf(el)?.offsetHeight === 0 && styleOf(el).position === 'absolute');
+  if (editor && kind === 'replace') return { code: 'unsupported', what: 'only passes keys on to an editor, so it cannot be cleared: press ctrl+a, then type without clear' };
   return { ...placeCaret(el, kind === 'replace' ? 'all' : atCaret ? 'caret' : 'end'), oneLine: el.localName === 'input', rich: !('select' in el),
-    helper: Math.min(el.offsetWidth, el.offsetHeight) < 4 || !el.checkVisibility({ opacityProperty: true }),
+    helper: editor || el.offsetHeight < 4,
     wary: el.localName === 'input' && !!closestOf(el, (at) => hearsKeys.has(at)),
-    keys: 'select' in el && (isCodeBox(el) || hearsKeys.has(el) || el.hasAttribute('onkeydown') || el.hasAttribute('onkeypress')) };
+    keys: 'select' in el && !editor && (isCodeBox(el) || hearsKeys.has(el) || el.hasAttribute('onkeydown') || el.hasAttribute('onkeypress')) };
 }
 
 /** @param {string} kind @param {number} id @param {{ x: number, y: number } | null} point @returns {Promise<Outcome>} */
@@ -87,7 +89,7 @@ async function prepare(kind, id, point) {
     if (!keyboard && !await holdsStill(el)) return { code: 'moving' };
     spot = await reach(row, el);
     // A field may lie under its own placeholder or a list of suggestions, and a panel under its content.
-    const tolerated = kind === 'wheel' || (keyboard && !(row.state & BACKGROUND) && !underLayer(el));
+    const tolerated = kind === 'wheel' || (keyboard && (!(row.state & BACKGROUND) || (kind === 'choose' && el.ariaHidden === 'true' && !document.querySelector(':modal'))) && !underLayer(el));
     if (spot.code && !(tolerated && spot.code !== 'stale')) return spot;
     if (kind === 'click' && isDisabled(elementAt(Number(spot.x), Number(spot.y)) ?? el)) return { code: 'disabled', what: 'is disabled' };
     if (spot.code) spot = { x: innerWidth >> 1, y: innerHeight >> 1, blind: true };
@@ -213,12 +215,15 @@ const calls = {
   /** Leaves a field, which is when many pages take its value. */
   leave() { if (prepared && takesText(prepared) && prepared === focusedElement()) prepared.blur(); },
 
-  /** @param {number} id */
-  submitter(id) {
+  /** The buttons that may be meant to send a field's form. @param {number} id */
+  submitters(id) {
     const el = closestOf(rowWithId(id)?.node, () => true);
     const form = el && (plain(el.form) ?? closestOf(el, (at) => at.localName === 'form'));
-    const button = form && rows.find(({ node }) => node.type === 'submit' && (node.form ? plain(node.form) === form : encloses(form, node)));
-    return button ? idOf(button.node) : 0;
+    let buttons = rows.map(({ node }) => node).filter((node) => form && node.type === 'submit' && (node.form ? plain(node.form) === form : encloses(form, node)));
+    for (const likelier of [':not([formaction], [formnovalidate], [formmethod])', '[type=submit]']) {
+      if (buttons.some((button) => button.matches(likelier))) buttons = buttons.filter((button) => button.matches(likelier));
+    }
+    return buttons.map(idOf);
   },
 
   /** @param {number} id */

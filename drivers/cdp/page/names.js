@@ -35,6 +35,7 @@ function roleOf(el, tag) {
   }
   if (tag === 'input') return el.list && el.type !== 'range' ? 'combobox' : INPUT_ROLES[el.type] ?? 'textbox';
   if (tag === 'th' && el.scope.startsWith('row')) return 'rowheader';
+  if (tag === 'object') return el.contentWindow ? 'iframe' : 'image';
   if (tag === 'select') return el.multiple || el.size > 1 ? 'listbox' : 'combobox';
   if ((tag === 'a' || tag === 'area') && (el.hasAttribute('href') || el.hasAttribute('xlink:href'))) return 'link';
   if ((tag === 'body' || el.hasAttribute('contenteditable')) && isEditor(el)) return 'textbox';

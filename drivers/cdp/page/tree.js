@@ -5,6 +5,7 @@
 const [CONTROL, EDITABLE, CHECKABLE, NATIVE_LIST, PASSWORD, DISABLED, READ_ONLY, REQUIRED, INVALID, CHECKED, MIXED, SELECTED, PRESSED,
   EXPANDED, COLLAPSED, FOCUSED, SCROLLABLE, OFFSCREEN, BACKGROUND, INLINE, MATCHED, CLUE,
   MULTIPLE, PAIRED] = Array.from({ length: 24 }, (_, bit) => 1 << bit);
+const FADED = 1 << 30; // inside something transparent, whose controls may show when pointed at
 const MAX_ROWS = 500_000;
 
 /** @typedef {{ left: number, top: number, right: number, bottom: number, by?: El }} Clip */
@@ -74,6 +75,7 @@ function hintOf(el, role) {
     return String(ordinals.get(list));
   }
   if (role.endsWith('grid') && Number(el.ariaRowCount) > 0) return `${el.ariaRowCount} rows`;
+  if (el.colSpan > 1 || el.rowSpan > 1) return `spans ${el.colSpan}x${el.rowSpan}`;
   if (role === 'columnheader') return el.ariaSort?.endsWith('scending') ? `sorted ${el.ariaSort}` : '';
   if (role === 'heading') return el.ariaLevel ?? el.localName.match(/^h(\d)$/)?.[1] ?? '2';
   if (el.localName === 'select') return [...el.options].map((option) => tidy(option.label)).join('\n');
@@ -83,10 +85,18 @@ function hintOf(el, role) {
 }
 
 const MODAL = ':modal, [aria-modal=true]';
-const OPAQUE_TAGS = setOf('input select textarea img iframe frame canvas video audio progress meter');
+const OPAQUE_TAGS = setOf('object input select textarea img iframe frame canvas video audio progress meter');
 const HAS_NO_PARTS = setOf('button link slider switch checkbox radio option');
 const KEPT_ONLY_IF_NAMED = setOf('region group form image');
 const KEPT_WHEN_EMPTY = setOf('cell gridcell columnheader rowheader iframe canvas video audio progressbar meter');
+
+/** Whether a bare wrapper is one of a series, each with its own text and controls. @param {El} el @param {number} first its first row */
+function isCard(el, first) {
+  if (rows.length - first < 2 || rows.length - first >= 60) return false;
+  const alike = [el.previousElementSibling, el.nextElementSibling].map(plain).some((other) => other?.localName === el.localName && other.classList[0] === el.classList[0]);
+  const content = alike ? rows.slice(first) : [];
+  return content.some((row) => row.state & CONTROL && !(row.state & EDITABLE)) && content.some((row) => (row.state & CONTROL ? row.value : row.name));
+}
 
 /** @param {string} [css] marks the rows that this selector matches */
 function walk(css) {
@@ -122,7 +132,12 @@ function walk(css) {
     const attributed = el.hasAttributes(), { cursor } = style, pointer = cursor === 'pointer' || cursor === 'not-allowed';
     if (el === modal) inherited &= ~BACKGROUND;
     if (attributed) {
-      if (el.hidden === /** @type {unknown} */ ('until-found')) return;
+      if (style.contentVisibility === 'hidden') return;
+      // What waits below to fade in when it is scrolled to is still content.
+      if (style.opacity === '0' && !OPAQUE_TAGS.has(tag) && el.getBoundingClientRect().top < innerHeight * 0.8 && !el.getAnimations().length) {
+        if (style.pointerEvents === 'none' && !encloses(el, focus) && !el.querySelector('[role=combobox]')) return;
+        inherited |= FADED;
+      }
       if (el.ariaDisabled === 'true') inherited |= DISABLED;
       if (el.inert || el.ariaHidden === 'true') inherited |= BACKGROUND;
     }
@@ -167,21 +182,32 @@ function walk(css) {
       if (root) shadowRoots.push(root);
       if (root && (!closedRoots.has(el) || adopted.has(el))) unwatched = true;
       const folded = tag === 'details' && !el.open;
-      for (const child of childrenOf(el)) {
+      // Without these marks, 10³ would read as 103, and a price that is struck out as the price.
+      const mark = tag === 'del' || tag === 's' ? '~~' : '', children = childrenOf(el);
+      let lead = mark || (tag === 'sup' && run && /^[-−\d]/.test(el.textContent ?? '') ? '^' : '');
+      const generated = !children.length && block && visible && !control && !clickable && tag !== 'br' && !role.endsWith('cell') && tidy(generatedText(el, '::before') + generatedText(el, '::after'));
+      if (generated && /\p{L}{2}/u.test(generated) && !row) rows.push({ node: el, depth, role: 'paragraph', name: generated, value: '', hint: '', state: inherited, clip });
+      for (const child of children) {
         if (folded && child.localName !== 'summary') continue;
         if (child.nodeType === Node.ELEMENT_NODE) visit(child, depth, clip, inherited, cursor);
-        else if (child.nodeType === Node.TEXT_NODE && visible && (run || /\S/.test(child.data))) {
+        else if (child.nodeType === Node.TEXT_NODE && visible && !(inherited & FADED) && (run || /\S/.test(child.data))) {
           run ??= { node: child, depth, role: 'text', name: '', value: '', hint: '', state: inherited | (inline ? INLINE : 0), clip };
-          run.name += child.data;
+          run.name += lead + child.data;
           run.last = child;
+          lead = '';
         }
       }
+      if (run && mark && !lead) run.name += mark;
     }
     if (row || block || labelled) endRun();
     if (activity.armedAt < 0) suspect(el, rows.length === first && !plain(el.firstChild)?.textContent?.trim());
     if (labelled && !row && labelled.checkVisibility()) dropEchoes(first, nameOf(labelled, ''));
     if (rows.length === first + 2 && rows[first].state & (EDITABLE | NATIVE_LIST) && rows[first + 1].role === 'text') rows[first + 1].state |= PAIRED;
     if (row) finish(row, first, clickable, handy);
+    else if (block && isCard(el, first)) {
+      for (let i = first; i < rows.length; i++) rows[i].depth++;
+      rows.splice(first, 0, { node: el, depth, role: 'item', name: '', value: '', hint: '', state: inherited, clip });
+    }
     if (row || block) inline = !block;
   }
 
@@ -193,7 +219,7 @@ function walk(css) {
     const content = clickable ? rows.slice(first) : [], top = content.filter((inner) => inner.depth === row.depth + 1);
     const items = top.filter((inner) => inner.role === 'listitem' || inner.role === 'row');
     if (content.some((inner) => inner.state & (CONTROL | SCROLLABLE))) {
-      if (handy && top.length > 1 && !content.some((inner) => inner.role === 'combobox')) row.state |= CONTROL;
+      if (handy && (top.length > 1 || top[0].role === 'item') && !content.some((inner) => inner.role === 'combobox')) row.state |= CONTROL;
     } else if (items.length > 1 || (items.length && top.length === 1)) for (const item of items) item.state |= CONTROL; // and one on a list is there for its items
     else if (clickable) row.state |= CONTROL;
     if (HAS_NO_PARTS.has(row.role)) for (const inner of rows.splice(first)) if (!(inner.role === 'clickable' && inner.state & CLUE)) rows.push(inner);
@@ -254,12 +280,12 @@ function encodeRows() {
     if (clip.by && !(clip.by.offsetWidth && clip.by.offsetHeight)) continue; // inside a collapsed panel
     const { x, y, width, height } = row.role === 'text' ? rangeOf(row).getBoundingClientRect()
       : row.role === 'iframe' ? contentBox(node) : row.role === 'link' && node.localName === 'area' ? areaBox(node) : faceOf(node).getBoundingClientRect();
-    if (row.role === 'textbox' && (width < 2 || height < 2 || x + width < -5000) && !(row.state & FOCUSED)) continue; // a widget's hidden helper
+    if (row.role === 'textbox' && node.localName !== 'textarea' && (width < 2 || height < 2 || x + width < -5000) && !(row.state & FOCUSED)) continue; // a widget's hidden helper
     if (row.role === 'clickable' && row.state & CLUE && !height && !(row.state & MATCHED)) continue; // a focus trap's post
     if (row.role === 'text' ? !width && !height : row.role === 'iframe' && (width < 2 || height < 2)) continue;
     const off = x >= clip.right || y >= clip.bottom || x + width < clip.left || y + height <= clip.top;
     const parked = off && !clip.by && (x + width <= leftmost || x >= leftmost + scrollWidth); // as a closed drawer is
-    out += `${idOf(node)}\t${row.depth}\t${row.state | (off ? OFFSCREEN : 0) | (parked ? BACKGROUND : 0)}\t${Math.round(x)}\t${Math.round(y)}\t${Math.round(width)}\t${
+    out += `${idOf(node)}\t${row.depth}\t${(row.state & ~FADED) | (off ? OFFSCREEN : 0) | (parked ? BACKGROUND : 0)}\t${Math.round(x)}\t${Math.round(y)}\t${Math.round(width)}\t${
       Math.round(height)}\t${row.role}\t${escaped(row.name)}\t${escaped(row.value)}\t${escaped(row.hint)}\n`;
   }
   return out.toWellFormed();
