@@ -138,8 +138,8 @@ func TestTypedTextStaysOutOfTheIntent(t *testing.T) {
 func TestPasswordsInOtherArgumentsStayOutOfTheJournal(t *testing.T) {
 	r := newRig(t)
 	r.local.Handle(func(_ context.Context, cmd wire.Command) wire.Result {
-		why := wire.Errorf(wire.ExpectFailed, "%v did not hold at %.30v", strings.Trim(fmt.Sprint(cmd.Args["expect"]), "[]"), cmd.Args["url"])
-		return wire.Result{Status: wire.Failed, Delivered: wire.Yes, Error: why, URL: "http://me:hunter2&more@shop.test/"}
+		why := wire.Errorf(wire.ExpectFailed, "%v did not hold at %.30v", strings.Trim(fmt.Sprint(cmd.Args["expect"]), "[]"), cmd.Args["url"]).Then("look")
+		return wire.Result{Status: wire.Failed, Delivered: wire.Yes, Error: why, URL: `http://me:hunter2&"more\@shop.test/`}
 	})
 	for _, uri := range []string{
 		"browser://page/navigate?url=http://me:hunter2@shop.test/a@kept",

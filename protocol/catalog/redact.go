@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"limbic/protocol/wire"
@@ -47,7 +48,8 @@ func (c Call) Conceal(result *wire.Result) {
 	for _, call := range append(c.Steps(), c) {
 		text, _ := call.Args[address.Name].(string)
 		if _, login, _ := cutLogin(text); login != "" {
-			logins = append(logins, login+"@")
+			quoted := strconv.Quote(login + "@")
+			logins = append(logins, quoted[1:len(quoted)-1], login+"@")
 		}
 	}
 	conceal := func(r *wire.Result) {
