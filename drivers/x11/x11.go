@@ -61,7 +61,8 @@ var _ desktop.Driver = (*Driver)(nil)
 func Open(display, xauthority string) (*Driver, error) {
 	const next = "start the limb inside the desktop session, or set DISPLAY to a running X server, such as :0"
 	if display == "" {
-		return nil, wire.Errorf(wire.NoDisplay, "there is no desktop: DISPLAY is not set").Then(next)
+		return nil, wire.Errorf(wire.NoDisplay, "there is no desktop: DISPLAY is not set").
+			Then("%s; an MCP client passes DISPLAY and XAUTHORITY on only if they are in its env setting for this server", next)
 	}
 	d, err := open(display, xauthority)
 	if err == nil {

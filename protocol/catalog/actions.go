@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -126,7 +127,7 @@ var Actions = slices.Concat(
 			Help: "Fill a password field with a value that is never shown or stored",
 			Args: []Arg{{Name: "env", Type: Secret, Required: true, Help: "the caller's variable that holds it, LIMBIC_SECRET_..."}}},
 		Action{Verb: "attach", Grant: "browser.upload", Target: MustTarget, Example: "name=Attach&artifact=" + strings.Repeat("0", 64) + "&filename=cv.pdf",
-			Help: "Give a file to a file input, or to the button that opens its picker",
+			Help: "Upload a file: give it to a file input, or to the button that opens its picker",
 			Args: []Arg{
 				{Name: "artifact", Type: Artifact, Help: "the file's SHA-256, from a download or brain artifact put"},
 				{Name: "filename", Type: String, Help: "what the page sees it called; its ending gives its type"},
@@ -155,7 +156,16 @@ var Actions = slices.Concat(
 		Action{Verb: "download", Loads: true, Target: MayTarget, Example: "name=Export", Phrases: []string{"download {name}"},
 			Help: "Click a target or open an address, and wait for its download as an artifact", Args: []Arg{address}},
 	),
-	on("desktop", "screen", screenshot, pointing(click), pointing(hover), example(typeText, "text=hello&submit=true"), key, scroll, drag, batch),
+	on("desktop", "screen",
+		byPixels(screenshot, "format=png", "Capture the screen or a region as an artifact"),
+		byPixels(click, "x=640&y=360", "Click at x and y, whatever is there"),
+		byPixels(hover, "x=640&y=360", "Rest the pointer at x and y"),
+		byPixels(typeText, "text=hello&submit=true", "Type into the focus, or click at x and y first; the text is not read back"),
+		byPixels(key, key.Example, "Press a key or a chord in the focus, or click at x and y first"),
+		byPixels(scroll, scroll.Example, "Turn the wheel at x and y, or in the middle of the active window"),
+		byPixels(drag, drag.Example, "Drag from x and y to another point"),
+		batch,
+	),
 	on("runtime", "link",
 		Action{Verb: "ping", Phrases: []string{"ping"},
 			Help: "Do nothing, by the whole path of a command: journal, link and ledger"}),
@@ -184,9 +194,17 @@ func on(scheme, resource string, rows ...Action) []*Action {
 	return actions
 }
 
-func example(row Action, args string) Action {
-	row.Example = args
-	return row
+// pixelHelp is for the arguments that mean less on a screen that has no elements.
+var pixelHelp = map[string]string{
+	"clear": "refused on a desktop: press ctrl+a first, or ctrl+u in a terminal",
+	"to":    "x,y",
 }
 
-func pointing(row Action) Action { return example(row, "x=640&y=360") }
+// byPixels words a shared verb for a screen that is known only by its pixels.
+func byPixels(row Action, example, help string) Action {
+	row.Example, row.Help, row.Args = example, help, slices.Clone(row.Args)
+	for i, arg := range row.Args {
+		row.Args[i].Help = cmp.Or(pixelHelp[arg.Name], arg.Help)
+	}
+	return row
+}
