@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"limbic/limb/host/statefile"
@@ -18,6 +19,7 @@ const (
 	enrolmentVersion = 1
 	editLock         = "enrolment.lock"
 	staleLock        = 30 * time.Second // an edit takes milliseconds
+	maxRoutes        = 24               // that a limb remembers
 )
 
 // folder is the limb's part of a home.
@@ -65,4 +67,29 @@ func (f folder) edit(change func() (enrolment, error)) error {
 		return err
 	}
 	return statefile.Save(f.path(enrolmentFile), e)
+}
+
+// mergeRoutes keeps the known routes after those that the brain has just told. One of
+// them has carried this link, and a brain does not always know how it is reached.
+func mergeRoutes(told, known []string) (routes []string) {
+	for _, route := range slices.Concat(told, known) {
+		if len(routes) < maxRoutes && !slices.Contains(routes, route) {
+			routes = append(routes, route)
+		}
+	}
+	return routes
+}
+
+// keepRoutes stores routes, unless the limb has been enrolled anew since started.
+func (f folder) keepRoutes(started enrolment, routes []string) error {
+	if e, err := f.enrolment(); err != nil || slices.Equal(e.Routes, routes) {
+		return err
+	}
+	return f.edit(func() (enrolment, error) {
+		e, err := f.enrolment()
+		if e.KeyFile == started.KeyFile {
+			e.Routes = routes
+		}
+		return e, err
+	})
 }

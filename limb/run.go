@@ -49,9 +49,16 @@ func (c runCommand) Run(ctx context.Context, f folder) error {
 		}
 	}
 	var ready sync.Once
+	routes := e.Routes // Keep never dials while it serves, so this needs no lock
 	h, err := host.Open(host.Config{
 		Dir: string(f), Grants: f.grantsUnder(e), Log: log,
 		Rest: debug.FreeOSMemory, // an idle Go program would keep its last screenshots for minutes
+		Routes: func(told []string) {
+			routes = mergeRoutes(told, routes)
+			if err := f.keepRoutes(e, routes); err != nil {
+				log.Warn("the brain's new routes are not stored", "cause", err)
+			}
+		},
 		Linked: func(name string, route link.Route) {
 			report(route)
 			log.Info("linked", "name", name, "route", route)
@@ -73,7 +80,7 @@ func (c runCommand) Run(ctx context.Context, f folder) error {
 	linked, unlink := context.WithCancel(context.WithoutCancel(ctx))
 	closeHost := sync.OnceValue(func() error { defer unlink(); return h.Close() })
 	defer context.AfterFunc(ctx, func() { _ = closeHost() })() // its error is returned below
-	err = link.Keep(linked, link.KeepConfig{Key: key, Brain: e.Brain, Routes: e.Routes, Idle: h.Idle, Log: log},
+	err = link.Keep(linked, link.KeepConfig{Key: key, Brain: e.Brain, Routes: routes, Latest: func() []string { return routes }, Idle: h.Idle, Log: log},
 		func(ctx context.Context, l link.Link) error {
 			defer report("")
 			return h.Serve(ctx, l)

@@ -28,10 +28,12 @@ const Local = "local"
 
 // Config says whose fleet it is.
 type Config struct {
-	Home    string             // the brain's folder
-	Brain   identity.PublicKey // goes into tickets
-	Journal *journal.Journal   // told of invitations, enrolments, revocations and clashes
-	Log     *slog.Logger       // may be nil
+	Home     string             // the brain's folder
+	Brain    identity.PublicKey // goes into tickets
+	Journal  *journal.Journal   // told of invitations, enrolments, revocations and clashes
+	Log      *slog.Logger       // may be nil
+	Routes   []string           // where the brain is reached now; each limb is told as it links
+	RelayErr func() error       // why the brain is not registered with its relay; may be nil
 }
 
 // Fleet is a brain's limbs. It is safe for concurrent use.
@@ -182,12 +184,29 @@ func (f *Fleet) conn(name string) (*Conn, error) {
 		return c, nil
 	}
 	if _, enrolled := f.roster.Limbs[name]; enrolled || name == Local && f.local {
+		if down := f.RelayDown(); enrolled && down != nil {
+			return nil, wire.Errorf(wire.Offline, "the limb %s is offline, and %s", name, down.Message).Then("%s", down.Next)
+		}
 		return nil, offline(name)
 	}
 	if name == Local {
 		return nil, wire.Errorf(wire.NotFound, "this brain runs without its built-in limb").Then("choose a limb with brain use LIMB; brain limbs lists them")
 	}
 	return nil, unknownLimb(name)
+}
+
+// RelayDown is nil unless the brain has a relay and no link to it.
+func (f *Fleet) RelayDown() *wire.Error {
+	if f.RelayErr == nil {
+		return nil
+	}
+	err := f.RelayErr()
+	if err == nil {
+		return nil
+	}
+	cause, _, _ := strings.Cut(strings.Join(strings.Fields(err.Error()), " "), ";") // the log has every route's
+	return wire.Errorf(wire.Offline, "the brain has no link to its relay (%s)", cause).
+		Then("check that relay serve is running and that this machine can reach it; the brain keeps trying")
 }
 
 func offline(name string) *wire.Error {

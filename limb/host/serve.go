@@ -84,6 +84,9 @@ func (h *Host) Serve(ctx context.Context, l link.Link) error {
 	}
 	admitted = true
 	h.meet(w.Run)
+	if h.Routes != nil {
+		h.Routes(w.Routes)
+	}
 	if h.Linked != nil {
 		h.Linked(w.Name, l.Route())
 	}

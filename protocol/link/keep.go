@@ -27,6 +27,8 @@ type KeepConfig struct {
 	Key    *identity.Key
 	Brain  identity.PublicKey
 	Routes []string
+	// Latest, if it is not nil, is asked before each dial for routes to use in place of those.
+	Latest func() []string
 	// Idle reports whether no work is under way, so that the link may be swapped
 	// for one on a better route. If it is nil, a working link is never swapped.
 	Idle func() bool
@@ -47,7 +49,7 @@ func Keep(ctx context.Context, c KeepConfig, serve func(context.Context, Link) e
 	if err != nil {
 		return err
 	}
-	return keeper{d, limbPause, c.Idle, orDiscard(c.Log), func(error) {}}.run(ctx, serve)
+	return keeper{d, limbPause, c.Latest, c.Idle, orDiscard(c.Log), func(error) {}}.run(ctx, serve)
 }
 
 func orDiscard(log *slog.Logger) *slog.Logger {
@@ -60,6 +62,7 @@ func orDiscard(log *slog.Logger) *slog.Logger {
 type keeper struct {
 	dialer
 	earlyPause time.Duration
+	latest     func() []string
 	idle       func() bool
 	log        *slog.Logger
 	failed     func(error) // told of every failure
@@ -72,6 +75,7 @@ func (k keeper) run(ctx context.Context, serve func(context.Context, Link) error
 	for {
 		var err error
 		if l == nil {
+			k.refresh()
 			l, err = k.race(ctx)
 		}
 		if err == nil {
@@ -101,6 +105,16 @@ func (k keeper) run(ctx context.Context, serve func(context.Context, Link) error
 			return ctx.Err()
 		}
 		pause = nextPause(pause, k.earlyPause, time.Since(outage))
+	}
+}
+
+// refresh takes up the latest routes, unless none of them can be used.
+func (k *keeper) refresh() {
+	if k.latest == nil {
+		return
+	}
+	if endpoints, err := parseRoutes(k.latest(), RelayQUIC); err == nil {
+		k.endpoints = endpoints
 	}
 }
 

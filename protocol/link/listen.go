@@ -40,8 +40,9 @@ type Listener struct {
 	workers sync.WaitGroup
 	once    sync.Once
 
-	mu    sync.Mutex
-	links map[Link]struct{}
+	mu       sync.Mutex
+	links    map[Link]struct{}
+	relayErr error
 }
 
 func newListener(key *identity.Key, p profile) *Listener {
@@ -166,6 +167,13 @@ func (l *Listener) Accept(ctx context.Context) (Link, error) {
 
 // Routes returns what to put in a ticket. It holds no secret.
 func (l *Listener) Routes() []string { return slices.Clone(l.routes) }
+
+// RelayErr says why the listener is not registered with its relay. It is nil while it is, or if it has none.
+func (l *Listener) RelayErr() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.relayErr
+}
 
 // Close closes every link that the listener made, and then its sockets.
 func (l *Listener) Close() error {

@@ -39,7 +39,10 @@ func (l *Listener) listenRelay(ctx context.Context, c ListenConfig) error {
 	}
 	l.routes = append(l.routes, relay.URLs...)
 	r := &registration{l, c.Key.Public(), relay.Token, orDiscard(c.Log), make(chan error, 1)}
-	l.workers.Go(func() { _ = keeper{d, trunkPause, nil, r.log, r.report}.run(l.ctx, r.serve) })
+	l.relayErr = errNoAnswer
+	l.workers.Go(func() {
+		_ = keeper{dialer: d, earlyPause: trunkPause, log: r.log, failed: r.report}.run(l.ctx, r.serve)
+	})
 	select {
 	case err := <-r.first:
 		if errors.Is(err, relaywire.WrongToken) || errors.Is(err, identity.ErrWrongKey) {
@@ -53,6 +56,9 @@ func (l *Listener) listenRelay(ctx context.Context, c ListenConfig) error {
 }
 
 func (r *registration) report(err error) {
+	r.mu.Lock()
+	r.relayErr = err
+	r.mu.Unlock()
 	select {
 	case r.first <- err:
 	default:

@@ -70,11 +70,12 @@ type Hello struct {
 
 // Welcome answers a Greeting.
 type Welcome struct {
-	Protocol int    `json:"protocol,omitempty"`
-	Name     string `json:"name,omitempty"` // the limb's
-	Run      string `json:"run,omitempty"`  // random for each of the brain's processes
-	Error    *Error `json:"error,omitempty"`
-	Final    bool   `json:"final,omitempty"` // with Error: trying again will not help
+	Protocol int      `json:"protocol,omitempty"`
+	Name     string   `json:"name,omitempty"`   // the limb's
+	Run      string   `json:"run,omitempty"`    // random for each of the brain's processes
+	Routes   []string `json:"routes,omitempty"` // to a first Hello: where the brain is reached now
+	Error    *Error   `json:"error,omitempty"`
+	Final    bool     `json:"final,omitempty"` // with Error: trying again will not help
 }
 
 // Request opens each stream from a brain to a limb, which answers with a Reply.
