@@ -12,6 +12,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"limbic/limb/host"
+	"limbic/protocol/flags"
 	"limbic/protocol/home"
 	"limbic/protocol/wire"
 )
@@ -30,6 +31,9 @@ func main() {
 	parser := kong.Must(&commands{}, kong.Name("limb"), kong.Vars{"version": wire.Version},
 		kong.Description("Lets a Limbic brain drive this machine's browser and desktop. State is kept in $LIMBIC_HOME."))
 	command, err := parser.Parse(os.Args[1:])
+	if err == nil {
+		err = flags.RefuseEmpty(command)
+	}
 	if err != nil {
 		parser.Errorf("%v; see `limb --help`", err)
 		os.Exit(exitUsage)

@@ -120,6 +120,7 @@ func TestJoin(t *testing.T) {
 	m.says(0, wire.Version, "--version")
 	m.says(2, "limb --help", "jion")
 	m.says(1, "cut short", "join", ticket[:60])
+	m.says(2, "--grant is empty", "join", ticket, "--grant", "")
 	m.says(2, "did you mean shell", "join", ticket, "--grant", "shel")
 	m.says(0, "Joined as laptop. Grants: browser,shell.\nNext, run: limb run", "join", ticket, "--grant", "browser,shell")
 	m.says(0, "Grants: browser,shell.", "join", ticket)
