@@ -208,13 +208,16 @@ func dropTyped(result *wire.Result) {
 	}
 }
 
-// reach returns the link to a limb that can run the call.
-func (b *Bus) reach(limb string, call catalog.Call) (*fleet.Conn, error) {
+// reach returns the link to a limb that can run the request.
+func (b *Bus) reach(limb string, req Request) (*fleet.Conn, error) {
 	conn, err := b.Fleet.Conn(limb)
-	if err != nil {
+	if wire.Is(err, wire.NotFound) && limb != fleet.Local && limb == b.Limb(req.Session) {
+		return nil, wire.Errorf(wire.NotFound, "this session uses the limb %s, which has been revoked", limb).
+			Then("choose another, as with brain use local; brain limbs lists them")
+	} else if err != nil {
 		return nil, err
 	}
-	hello := conn.Hello()
+	call, hello := req.Call, conn.Hello()
 	for _, c := range append(call.Steps(), call) {
 		if !slices.Contains(hello.Actions, c.Action.URI()) {
 			return nil, wire.Errorf(wire.Unsupported, "the limb %s (build %.40s) does not have %s", limb, hello.Build, c.Action.URI()).
@@ -231,7 +234,7 @@ func (b *Bus) reach(limb string, call catalog.Call) (*fleet.Conn, error) {
 func (b *Bus) dry(req Request, limb string) wire.Result {
 	result := wire.Result{Status: wire.OK, Delivered: wire.No, Note: "dry run: nothing was sent"}
 	result.Fields = map[string]any{"dry": true, "uri": req.Call.Action.URI(), "args": req.Call.Args}
-	conn, err := b.reach(limb, req.Call)
+	conn, err := b.reach(limb, req)
 	if err == nil {
 		err = catalog.Grants(conn.Hello().Grants).Allow(req.Call)
 	}

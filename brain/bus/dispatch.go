@@ -78,7 +78,7 @@ type start struct {
 
 // begin finds the limb's link and journals the intent.
 func (b *Bus) begin(req Request, in *intent) (s start) {
-	if s.conn, s.err = b.reach(in.header.Limb, req.Call); s.err == nil {
+	if s.conn, s.err = b.reach(in.header.Limb, req); s.err == nil {
 		s.err = b.sessions.touch(req.Session, s.conn.Name)
 	}
 	if s.err == nil {

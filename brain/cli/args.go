@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"os"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,20 +22,6 @@ func dropEmpty(node kong.Visitable, next kong.Next) (err error) {
 		}
 	}
 	return next(err)
-}
-
-// refuseEmpty refuses a flag with an empty value, which is what an unset shell
-// variable gives. A flag for which that has a meaning is a pointer.
-func refuseEmpty(chosen *kong.Context) error {
-	for _, step := range chosen.Path {
-		if step.Flag == nil {
-			continue
-		}
-		if value := step.Flag.Target; (value.Kind() == reflect.String || value.Kind() == reflect.Slice) && value.Len() == 0 {
-			return wire.Errorf(wire.BadRequest, "--%s is empty", step.Flag.Name).Then("give it a value, or leave it out; a shell variable may be unset")
-		}
-	}
-	return nil
 }
 
 // flagsFirst moves the flags of do ahead of its other words, because the parser

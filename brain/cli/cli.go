@@ -20,6 +20,7 @@ import (
 	"limbic/brain/daemon"
 	"limbic/brain/views"
 	"limbic/protocol/catalog"
+	"limbic/protocol/flags"
 	"limbic/protocol/home"
 	"limbic/protocol/wire"
 )
@@ -104,7 +105,7 @@ func (a *app) run(args []string) error {
 		return usage(err, args)
 	}
 	a.json = line.JSON
-	if err := refuseEmpty(chosen); err != nil {
+	if err := flags.RefuseEmpty(chosen); err != nil {
 		return err
 	}
 	return chosen.Run(a)
@@ -168,8 +169,8 @@ func (a *app) done(text string, fields map[string]any) {
 }
 
 // client reads the home and the settings, and connects to nothing yet.
-func client(flags daemon.Settings) (*daemon.Client, error) {
-	settings, err := daemon.ReadSettings(flags)
+func client(given daemon.Settings) (*daemon.Client, error) {
+	settings, err := daemon.ReadSettings(given)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"errors"
 	"io"
 	"net"
 	"os"
@@ -137,13 +138,53 @@ func TestCallerWhoLeavesCancels(t *testing.T) {
 	}
 }
 
+func build(t *testing.T, name string) string {
+	program := filepath.Join(t.TempDir(), name)
+	if out, err := exec.Command("go", "build", "-o", program, "limbic/"+name).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	return program
+}
+
+func TestFromALANToARelay(t *testing.T) {
+	t.Parallel()
+	limb, u, far := build(t, "limb"), newUser(t), newUser(t)
+	relay := u.start(u.program(build(t, "relay"), "serve", "--listen", "127.0.0.1:0"))
+	link := strings.Fields(relay.until("ready"))[1]
+	u.start(u.command("serve", "--listen", "127.0.0.1:0")).until("ready")
+	if out, err := far.program(limb, "join", strings.TrimSpace(u.must("invite", "lab"))).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	run := far.start(far.program("sh", "-c", `exec "$0" run 2>&1`, limb))
+	run.until("ready")
+	u.must("restart", "--relay", link)
+	run.until("msg=linked")
+	u.must("restart", "--listen", "")
+	has(t, run.until("msg=linked"), "route=relay-")
+	_ = run.Process.Signal(syscall.SIGTERM)
+	_ = run.Wait()
+	far.start(far.program(limb, "run")).until("ready")
+	has(t, u.must("doctor"), "ok    relay", "lab is online (relay-")
+
+	_ = relay.Process.Signal(syscall.SIGTERM)
+	_ = relay.Wait()
+	const down = "the brain has no link to its relay"
+	has(t, u.must("restart"), down)
+	has(t, u.must("invite", "other"), down)
+	for _, args := range [][]string{{"doctor"}, {"do", ping, "--on", "lab"}} {
+		if out, status := u.run(args...); status != exitFailed || !strings.Contains(out, down) || strings.Contains(out, "limb run") {
+			t.Errorf("%q gave exit status %d:\n%s", args, status, out)
+		}
+	}
+	if out := u.must("restart", "--relay", "") + u.must("limbs"); strings.Contains(out, down) {
+		t.Errorf("with no relay: %s", out)
+	}
+}
+
 func TestServe(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	limb := filepath.Join(t.TempDir(), "limb")
-	if out, err := exec.Command("go", "build", "-o", limb, "limbic/limb").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
+	limb := build(t, "limb")
 	u.must("do", ping)
 	serve := u.start(u.program("brain-old", "serve", "--listen", "127.0.0.1:0"))
 	route := strings.Fields(serve.until("ready"))[1]
@@ -177,9 +218,19 @@ func TestServe(t *testing.T) {
 	has(t, u.must("do", ping), "on lab")
 	has(t, u.must("do", ping, "--session", "other", "--json"), `"limb":"local"`)
 
+	export := filepath.Join(t.TempDir(), "export")
+	state, err := far.program(limb, "status").Output()
+	if err := errors.Join(err, os.WriteFile(export, []byte(u.must("log", "export")), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	_, key, _ := strings.Cut(string(state), "brain:")
+	has(t, far.must("log", "verify", "--file", export, "--signer", strings.Fields(key)[0], "--json"), `"signer_known":true`)
+
 	agent := u.agent()
 	has(t, agent.call("limbs", `{"use":"lab"}`).text(), "* lab")
 	u.must("revoke", "lab")
+	out, _ = u.run("do", ping)
+	has(t, out, "not_found", "brain use local")
 	u.must("restart")
 	has(t, agent.call("uri_execute", `{"uri":"`+ping+`"}`).text(), "[status: failed] on lab") // and never on another machine
 	if out, status := u.run("do", ping, "--on", "local,lab"); status != exitFailed {

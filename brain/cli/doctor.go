@@ -2,11 +2,16 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
+	"regexp"
+	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"limbic/brain/daemon"
 	"limbic/brain/views"
@@ -86,9 +91,17 @@ func (c *checkup) brain(caller *daemon.Client) *daemon.Status {
 		detail = fmt.Sprintf("version %s, process %d, routes for other machines: %s", running.Version, running.PID, cmp.Or(strings.Join(running.Routes, " "), "none"))
 	}
 	c.add("daemon", detail, "fail", err)
+	relayDown := running != nil && running.RelayDown != nil
+	if relayDown {
+		c.add("relay", "", "fail", running.RelayDown)
+	} else if running != nil && running.Settings[daemon.Relay] != "" {
+		c.add("relay", "the brain is linked to it", "fail", nil)
+	}
 	for _, limb := range limbs {
 		var err error
-		if !limb.Online {
+		if !limb.Online && relayDown {
+			err = wire.Errorf(wire.Offline, "%s is offline", limb.Name).Then("mend the link to the relay first")
+		} else if !limb.Online {
 			err = wire.Errorf(wire.Offline, "%s is offline", limb.Name).Then("start limb run on it, or forget it with brain revoke %s", limb.Name)
 		}
 		c.add("limb", strings.TrimSpace(fmt.Sprintf("%s is online (%s) %s", limb.Name, limb.Route, limb.Note)), "warn", err)
@@ -102,6 +115,9 @@ func (c *checkup) screens(settings daemon.Settings) {
 		c.add("browser", "left to "+daemon.CDP+", and not tried here", "fail", nil)
 	} else {
 		path, err := cdp.Find(settings[daemon.Browser])
+		if err == nil && runtime.GOOS != "windows" { // where asking opens a window
+			path, err = c.identify(path)
+		}
 		c.add("browser", path, "fail", err)
 	}
 	display := os.Getenv("DISPLAY")
@@ -109,4 +125,25 @@ func (c *checkup) screens(settings daemon.Settings) {
 	if c.add("display", display, "warn", err) {
 		_ = driver.Close() // nothing was done with it
 	}
+}
+
+// versionWithin is how long a browser has to print its version.
+const versionWithin = 20 * time.Second
+
+// browserVersion matches the line with the four numbers that Chromium and its kin print.
+var browserVersion = regexp.MustCompile(`.*\d+\.\d+\.\d+\.\d+`)
+
+// identify describes the browser at path, which must run and be one.
+func (c *checkup) identify(path string) (string, error) {
+	ctx, cancel := context.WithTimeout(c.ctx, versionWithin)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, path, "--version")
+	cmd.WaitDelay = time.Second
+	out, _ := cmd.Output() // what it printed decides
+	version := browserVersion.Find(out)
+	if version == nil {
+		return "", wire.Errorf(wire.NoBrowser, "%s --version does not print the version of a Chrome, Chromium or Edge", path).
+			Then("run that to see why, or set %s to the path of one", daemon.Browser)
+	}
+	return fmt.Sprintf("%s (%s)", path, version), nil
 }

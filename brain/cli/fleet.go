@@ -5,6 +5,7 @@ import (
 	"os"
 	"time"
 
+	"limbic/brain/daemon"
 	"limbic/brain/fleet"
 	"limbic/brain/views"
 	"limbic/protocol/catalog"
@@ -33,10 +34,17 @@ func (c *inviteCmd) Run(a *app) error {
 		return err
 	}
 	a.done(ticket, map[string]any{"ticket": ticket})
+	warnOfRelay(a, caller.Home)
 	if info, err := os.Stderr.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 && !a.json {
 		fmt.Fprintf(os.Stderr, "Within %v, on %s: limb join TICKET && limb run\n", c.TTL, c.Name)
 	}
 	return nil
+}
+
+func warnOfRelay(a *app, home string) {
+	if running, _ := daemon.Running(a.ctx, home); running != nil && running.RelayDown != nil { // the command itself has worked
+		a.warn(running.RelayDown.Error())
+	}
 }
 
 type limbsCmd struct{ sessionFlag }
@@ -53,6 +61,7 @@ func (c *limbsCmd) Run(a *app) error {
 		a.printJSON(limbs)
 	default:
 		a.print(views.Limbs(limbs, used))
+		warnOfRelay(a, caller.Home)
 	}
 	return err
 }

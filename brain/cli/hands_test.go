@@ -174,3 +174,17 @@ func TestComputerUseActionsReachATerminal(t *testing.T) {
 		}
 	}
 }
+
+func TestACallerWithNoDisplayGetsTheDaemons(t *testing.T) {
+	t.Parallel()
+	const shot = "desktop://screen/screenshot"
+	u := newUser(t, drivertest.X11(t, drivertest.Options{}).Env()...)
+	u.must("do", ping)
+	u.env = nil
+	bare := u.command("do", shot)
+	bare.Env = []string{"LIMBIC_HOME=" + u.home, "PATH=" + os.Getenv("PATH")}
+	out, _ := bare.CombinedOutput()
+	has(t, string(out), "[status: ok]")
+	empty, _ := u.run("do", shot)
+	has(t, empty, "no_display", "XAUTHORITY", "env setting")
+}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"encoding/hex"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"limbic/brain/views"
 	"limbic/protocol/chain"
 	"limbic/protocol/home"
+	"limbic/protocol/identity"
 	"limbic/protocol/wire"
 )
 
@@ -63,13 +65,16 @@ func (exportCmd) Run(a *app) error {
 
 type verifyCmd struct {
 	File   string `help:"An export to check, in place of this home's journal." placeholder:"F"`
-	Signer string `help:"With --file: the key, in hex, of the other brain that wrote it." placeholder:"KEY"`
+	Signer string `help:"With --file: the key of the other brain that wrote it, as brain log verify or limb status prints it." placeholder:"KEY"`
 }
 
 func (c *verifyCmd) Run(a *app) error {
 	signer, err := hex.DecodeString(c.Signer)
+	if key, notKey := identity.ParsePublicKey(c.Signer); notKey == nil {
+		signer, err = key[:], nil
+	}
 	if c.Signer != "" && (err != nil || len(signer) != ed25519.PublicKeySize || c.File == "") {
-		return wire.Errorf(wire.BadRequest, "--signer is not a key, or has no --file").Then("give the 64 digits that brain log verify prints on the brain that wrote the file")
+		return wire.Errorf(wire.BadRequest, "--signer is not a key, or has no --file").Then("give the key of the brain that wrote the file, as brain log verify prints it there, or limb status on one of its limbs")
 	}
 	dir, err := home.Dir()
 	if err != nil {
@@ -102,7 +107,8 @@ func damaged(a *app, err error) error {
 	if !ok {
 		return err
 	}
-	why := wire.Errorf("damaged", "%v", damage).Then("trust only the records before it, and restore the rest from a backup or an export")
+	why := wire.Errorf("damaged", "%v", damage).
+		Then("%s", cmp.Or(damage.Next, "trust only the records before it, and restore the rest from a backup or an export"))
 	if !a.json {
 		return why
 	}

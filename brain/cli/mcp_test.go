@@ -104,6 +104,7 @@ func TestMCPAnswers(t *testing.T) {
 	}{
 		{"uri_execute", `{"uri":"runtime://link/ping","args":null}`, "[status: ok]", false},
 		{"catalog", `{"query":"navigate"}`, "url", false},
+		{"catalog", `{"query":"upload"}`, "browser://page/attach (command)", false},
 		{"limbs", `{}`, "* local", false},
 		{"limbs", `{"use":"nobody"}`, "not_found", true},
 		{"browser", `{"action":"clik","name":"Save"}`, "did you mean click?", true},

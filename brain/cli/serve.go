@@ -54,6 +54,7 @@ func (c *restartCmd) Run(a *app) error {
 	status, err := daemon.Restart(a.ctx, caller.Home, caller.Settings)
 	if err == nil {
 		a.done(fmt.Sprintf("restarted: version %s, process %d", status.Version, status.PID), map[string]any{"version": status.Version, "pid": status.PID})
+		warnOfRelay(a, caller.Home)
 	}
 	return err
 }

@@ -8,7 +8,6 @@ package daemon
 
 import (
 	"context"
-	"crypto/ed25519"
 	"errors"
 	"log/slog"
 	"path/filepath"
@@ -56,7 +55,7 @@ func (b *Brain) open(ctx context.Context, home string, settings Settings, log *s
 	if err != nil {
 		return err
 	}
-	if b.Journal, err = journal.Open(home, journalKey(key)); err != nil {
+	if b.Journal, err = journal.Open(home, key.Private()); err != nil {
 		return err
 	}
 	b.closers = append(b.closers, b.Journal.Close)
@@ -70,7 +69,7 @@ func (b *Brain) open(ctx context.Context, home string, settings Settings, log *s
 	b.onClose(admitting.Wait)
 	b.closers = append(b.closers, listener.Close)
 
-	if b.Fleet, err = fleet.Open(fleet.Config{Home: home, Brain: key.Public(), Journal: b.Journal, Log: log}); err != nil {
+	if b.Fleet, err = fleet.Open(fleet.Config{Home: home, Brain: key.Public(), Journal: b.Journal, Log: log, Routes: b.routes, RelayErr: listener.RelayErr}); err != nil {
 		return err
 	}
 	b.onClose(b.Fleet.Close)
@@ -100,12 +99,6 @@ func (b *Brain) openLocal(dir string, settings Settings, log *slog.Logger) error
 	}
 	b.closers = append(b.closers, limb.Close)
 	return b.Fleet.AttachLocal(limb.Serve)
-}
-
-// journalKey keeps the key that signs the journal apart from the one that signs handshakes.
-func journalKey(key *identity.Key) ed25519.PrivateKey {
-	seed := key.Derive("journal")
-	return ed25519.NewKeyFromSeed(seed[:])
 }
 
 func (b *Brain) onClose(do func()) {
@@ -148,7 +141,7 @@ func (b *Brain) Do(ctx context.Context, c Command) []wire.Result {
 func (b *Brain) Invite(name string, tags []string, ttl time.Duration) (identity.Ticket, error) {
 	if len(b.routes) == 0 {
 		return identity.Ticket{}, wire.Errorf(wire.Offline, "no other machine can reach this brain, so a ticket would be of no use").
-			Then("run brain serve --listen :7447 for a LAN, or brain serve --relay LINK, and invite again")
+			Then("run brain serve --listen :7447 for a LAN, or brain serve --relay LINK (restart takes the same flags), and invite again")
 	}
 	return b.Fleet.Invite(name, tags, ttl, b.routes)
 }

@@ -144,7 +144,7 @@ func (c *Client) Do(ctx context.Context, command Command, each func(wire.Result)
 	}
 	command.Env = map[string]string{}
 	for _, name := range callerVariables {
-		if value := os.Getenv(name); value != "" {
+		if value, set := os.LookupEnv(name); set {
 			command.Env[name] = value
 		}
 	}

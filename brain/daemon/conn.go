@@ -33,6 +33,8 @@ type Status struct {
 	Bound    string   `json:"bound,omitempty"` // Listen, with the port that it got
 	// Refused says why a restart's settings did not work, so that the older ones are in force.
 	Refused *wire.Error `json:"refused,omitempty"`
+	// RelayDown is set while the daemon has a relay and no link to it.
+	RelayDown *wire.Error `json:"relay_down,omitempty"`
 }
 
 type op string

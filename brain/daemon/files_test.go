@@ -29,12 +29,12 @@ func TestLogIsBounded(t *testing.T) {
 	}
 }
 
-func TestDaemonInheritsNothingThatIsTheCallers(t *testing.T) {
+func TestDaemonInheritsTheDisplayButNoSecretOrSetting(t *testing.T) {
 	for _, name := range []string{"DISPLAY", "LIMBIC_SECRET_PIN", Relay, "KEPT"} {
 		t.Setenv(name, "callers")
 	}
 	env := slices.DeleteFunc(launch{OnDemand: true}.environ("/h"), func(pair string) bool { return !strings.HasSuffix(pair, "=callers") })
-	if !slices.Equal(env, []string{"KEPT=callers"}) {
+	if slices.Sort(env); !slices.Equal(env, []string{"DISPLAY=callers", "KEPT=callers"}) {
 		t.Errorf("the daemon would inherit %q", env)
 	}
 }

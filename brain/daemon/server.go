@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -117,7 +118,9 @@ func (s *server) converse(socket net.Conn) {
 		}
 		return err
 	}
-	if wire.WriteFrame(socket, s.status) != nil {
+	status := s.status
+	status.RelayDown = s.brain.Fleet.RelayDown()
+	if wire.WriteFrame(socket, status) != nil {
 		return
 	}
 	for reader := bufio.NewReader(socket); ; {
@@ -185,6 +188,7 @@ func (s *server) answer(ctx context.Context, q request, send func(reply) error) 
 	switch q.Op {
 	case opDo:
 		defer s.use(q.Do.Session)()
+		q.Do.Env = withDisplay(q.Do.Env)
 		results := b.Do(ctx, q.Do)
 		for _, r := range results[:len(results)-1] {
 			if send(reply{More: true, Result: &r}) != nil {
@@ -224,6 +228,19 @@ func (s *server) answer(ctx context.Context, q request, send func(reply) error) 
 		return reply{}, nil
 	}
 	return reply{}, wire.Errorf(wire.Unsupported, "the daemon does not know the request %.40q", q.Op).Then("run brain restart")
+}
+
+// withDisplay gives a caller that has no DISPLAY at all the daemon's own, because
+// MCP clients strip it from what they start. An empty DISPLAY asks for none.
+func withDisplay(caller map[string]string) map[string]string {
+	_, own := caller["DISPLAY"]
+	env := map[string]string{}
+	for _, name := range callerVariables {
+		if env[name] = caller[name]; !own {
+			env[name] = cmp.Or(caller[name], os.Getenv(name))
+		}
+	}
+	return env
 }
 
 func (s *server) records(ctx context.Context, q request, send func(reply) error) error {

@@ -34,8 +34,7 @@ var callerVariables = []string{"DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY"}
 func (l launch) environ(home string) []string {
 	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		callers := slices.Contains(callerVariables, name) || strings.HasPrefix(name, catalog.SecretPrefix)
-		return spellings[name] != nil || name == "LIMBIC_HOME" || l.OnDemand && callers
+		return spellings[name] != nil || name == "LIMBIC_HOME" || l.OnDemand && strings.HasPrefix(name, catalog.SecretPrefix)
 	})
 	data, _ := json.Marshal(l) // plain data
 	return append(env, "LIMBIC_HOME="+home, launchVariable+"="+string(data))

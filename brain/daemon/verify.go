@@ -1,13 +1,17 @@
 package daemon
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"crypto/ed25519"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 
 	"limbic/brain/journal"
 	"limbic/protocol/chain"
@@ -54,7 +58,7 @@ func verifyStore(home string) (chain.Report, error) {
 	if err != nil {
 		return chain.Report{}, wire.Errorf(wire.Internal, "the journal cannot be checked without its key: %v", err).Then("restore %s from a backup", keyFile)
 	}
-	return journal.VerifyFile(path, chain.Owner(journalKey(key)))
+	return journal.VerifyFile(path, chain.Owner(key.Private()))
 }
 
 // VerifyExport checks the export at path, which must be signed by signer, or if
@@ -66,25 +70,62 @@ func VerifyExport(home, path string, signer ed25519.PublicKey) (report chain.Rep
 		return report, false, wire.Errorf(wire.BadRequest, "%v", err).Then("give a file that brain log export wrote")
 	}
 	defer func() { _ = file.Close() }()
-	if len(signer) > 0 {
-		report, err = journal.VerifyExport(file, chain.SignedBy(signer))
-		return report, true, err
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		return report, false, wire.Errorf(wire.BadRequest, "%s is a folder", path).Then("give a file that brain log export wrote")
 	}
-	key, err := identity.Load(filepath.Join(home, keyFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		report, err = journal.VerifyExport(file, chain.Trust{})
-		return report, false, err
-	} else if err != nil {
-		return report, false, err
-	}
-	if report, err = journal.VerifyExport(file, chain.Owner(journalKey(key))); err == nil {
-		return report, true, nil
-	}
-	if _, seekErr := file.Seek(0, io.SeekStart); seekErr == nil {
-		if other, otherErr := journal.VerifyExport(file, chain.Trust{}); otherErr == nil && !other.Signer.Equal(journalKey(key).Public()) {
-			err = wire.Errorf("damaged", "first bad seq 1: the export is whole, but another brain signed it, with the key %x", []byte(other.Signer)).
-				Then("if that is the key you expect, give it with --signer")
+	trust := chain.SignedBy(signer)
+	if len(signer) == 0 {
+		switch key, err := identity.Load(filepath.Join(home, keyFile)); {
+		case errors.Is(err, fs.ErrNotExist):
+			trust = chain.Trust{}
+		case err != nil:
+			return report, false, err
+		default:
+			trust, signer = chain.Owner(key.Private()), key.Private().Public().(ed25519.PublicKey)
 		}
 	}
-	return chain.Report{}, true, err
+	reader := bufio.NewReader(file)
+	opening, _ := reader.Peek(openingSize) // a read that fails does so again below
+	mistaken := notAnExport(opening)
+	if report, err = journal.VerifyExport(reader, trust); err == nil {
+		return report, len(signer) > 0, nil
+	} else if mistaken != nil {
+		return report, false, mistaken
+	}
+	if _, seekErr := file.Seek(0, io.SeekStart); seekErr == nil {
+		if other, otherErr := journal.VerifyExport(file, chain.Trust{}); otherErr == nil && !other.Signer.Equal(signer) {
+			err = &chain.Damage{Seq: 1, Reason: fmt.Sprintf("the export is whole, but another brain signed it, with the key %x", []byte(other.Signer)),
+				Next: "if that is the key you expect, give it with --signer"}
+		}
+	}
+	return chain.Report{}, false, err
+}
+
+const (
+	openingSize = 512                // bytes by which a file's kind is told
+	boltMagic   = "\xed\xda\x0c\xed" // near the start of a store
+)
+
+var (
+	exportOpening = regexp.MustCompile(`^\x{FEFF}?\s*\{"v":\d+,"seq":\d`)
+	exportField   = regexp.MustCompile(`"(v|seq|digest|hash)"\s*:`)
+)
+
+// notAnExport says what a file is instead, if it does not open as an export does.
+func notAnExport(opening []byte) *chain.Damage {
+	is := func(reason, next string) *chain.Damage { return &chain.Damage{Seq: 1, Reason: reason, Next: next} }
+	const again = "write it again with brain log export"
+	switch {
+	case exportOpening.Match(opening):
+		return nil
+	case len(opening) < openingSize && len(bytes.TrimSpace(opening)) == 0:
+		return is("the file is empty", again)
+	case bytes.Contains(opening, []byte(boltMagic)):
+		return is("the file is a journal's store, not an export", "run brain log verify without --file, with LIMBIC_HOME set to the store's home")
+	case bytes.HasPrefix(opening, []byte("\xff\xfe")), bytes.HasPrefix(opening, []byte("\xfe\xff")):
+		return is("the file was saved as UTF-16", "convert it to UTF-8")
+	case exportField.Match(opening):
+		return is("the export was reformatted or edited, and its hashes cover its exact text", "check the file as it was written, or "+again)
+	}
+	return is("the file does not start as an export does", "give a file that brain log export wrote")
 }

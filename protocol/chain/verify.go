@@ -9,6 +9,7 @@ import (
 type Damage struct {
 	Seq    uint64 // the first record that is wrong or missing
 	Reason string
+	Next   string // what to do, where the cause is not damage that a backup would mend
 }
 
 func (d *Damage) Error() string { return fmt.Sprintf("first bad seq %d: %s", d.Seq, d.Reason) }

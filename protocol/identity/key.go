@@ -73,6 +73,9 @@ func (k *Key) String() string { return k.Public().String() }
 // with a label that says what it is.
 func (k *Key) Sign(message []byte) []byte { return ed25519.Sign(k.private, message) }
 
+// Private returns the key itself, for a signer that labels its messages as Sign asks.
+func (k *Key) Private() ed25519.PrivateKey { return k.private }
+
 // Derive returns a secret that depends only on the key and the purpose, and
 // reveals neither the key nor the secret of another purpose.
 func (k *Key) Derive(purpose string) [32]byte {
