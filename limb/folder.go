@@ -19,7 +19,7 @@ const (
 	enrolmentVersion = 1
 	editLock         = "enrolment.lock"
 	staleLock        = 30 * time.Second // an edit takes milliseconds
-	maxRoutes        = 24               // that a limb remembers
+	maxRoutes        = 24               // that a limb remembers besides its ticket's
 )
 
 // folder is the limb's part of a home.
@@ -33,9 +33,12 @@ type enrolment struct {
 	Name    string             `json:"name"`
 	KeyFile string             `json:"key_file"` // in the same folder
 	Brain   identity.PublicKey `json:"brain"`
-	Routes  []string           `json:"routes"`
+	Routes  []string           `json:"routes"`            // the ticket's
+	Learned []string           `json:"learned,omitempty"` // routes that the brain has told of since
 	Grants  catalog.Grants     `json:"grants"`
 }
+
+func (e enrolment) routes() []string { return slices.Concat(e.Learned, e.Routes) }
 
 var errNotEnrolled = errors.New("this limb is not enrolled; get a ticket with `brain invite NAME`, then run `limb join TICKET`")
 
@@ -70,7 +73,7 @@ func (f folder) edit(change func() (enrolment, error)) error {
 }
 
 // mergeRoutes keeps the known routes after those that the brain has just told. One of
-// them has carried this link, and a brain does not always know how it is reached.
+// them may have carried this link, and a brain does not always know how it is reached.
 func mergeRoutes(told, known []string) (routes []string) {
 	for _, route := range slices.Concat(told, known) {
 		if len(routes) < maxRoutes && !slices.Contains(routes, route) {
@@ -80,15 +83,15 @@ func mergeRoutes(told, known []string) (routes []string) {
 	return routes
 }
 
-// keepRoutes stores routes, unless the limb has been enrolled anew since started.
-func (f folder) keepRoutes(started enrolment, routes []string) error {
-	if e, err := f.enrolment(); err != nil || slices.Equal(e.Routes, routes) {
+// keepRoutes stores the routes that running has learned, unless the limb has been enrolled anew.
+func (f folder) keepRoutes(running enrolment) error {
+	if e, err := f.enrolment(); err != nil || slices.Equal(e.Learned, running.Learned) {
 		return err
 	}
 	return f.edit(func() (enrolment, error) {
 		e, err := f.enrolment()
-		if e.KeyFile == started.KeyFile {
-			e.Routes = routes
+		if e.KeyFile == running.KeyFile {
+			e.Learned = running.Learned
 		}
 		return e, err
 	})

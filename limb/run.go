@@ -49,13 +49,12 @@ func (c runCommand) Run(ctx context.Context, f folder) error {
 		}
 	}
 	var ready sync.Once
-	routes := e.Routes // Keep never dials while it serves, so this needs no lock
 	h, err := host.Open(host.Config{
 		Dir: string(f), Grants: f.grantsUnder(e), Log: log,
 		Rest: debug.FreeOSMemory, // an idle Go program would keep its last screenshots for minutes
 		Routes: func(told []string) {
-			routes = mergeRoutes(told, routes)
-			if err := f.keepRoutes(e, routes); err != nil {
+			e.Learned = mergeRoutes(told, e.Learned) // Keep never dials while it serves, so this needs no lock
+			if err := f.keepRoutes(e); err != nil {
 				log.Warn("the brain's new routes are not stored", "cause", err)
 			}
 		},
@@ -80,7 +79,7 @@ func (c runCommand) Run(ctx context.Context, f folder) error {
 	linked, unlink := context.WithCancel(context.WithoutCancel(ctx))
 	closeHost := sync.OnceValue(func() error { defer unlink(); return h.Close() })
 	defer context.AfterFunc(ctx, func() { _ = closeHost() })() // its error is returned below
-	err = link.Keep(linked, link.KeepConfig{Key: key, Brain: e.Brain, Routes: routes, Latest: func() []string { return routes }, Idle: h.Idle, Log: log},
+	err = link.Keep(linked, link.KeepConfig{Key: key, Brain: e.Brain, Routes: e.routes(), Latest: func() []string { return e.routes() }, Idle: h.Idle, Log: log},
 		func(ctx context.Context, l link.Link) error {
 			defer report("")
 			return h.Serve(ctx, l)

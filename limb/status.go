@@ -55,6 +55,6 @@ func (statusCommand) Run(f folder) error {
 		now = fmt.Sprintf("trying to reach the brain (process %d, whose log says why)", s.PID)
 	}
 	fmt.Printf("name:    %s\nstate:   %s\nbrain:   %s\nroutes:  %s\ngrants:  %s\nfolder:  %s\nversion: %s\n",
-		e.Name, now, e.Brain, strings.Join(e.Routes, " "), listGrants(e.Grants), f, wire.Version)
+		e.Name, now, e.Brain, strings.Join(e.routes(), " "), listGrants(e.Grants), f, wire.Version)
 	return nil
 }

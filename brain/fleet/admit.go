@@ -159,7 +159,7 @@ func (f *Fleet) greet(l link.Link, local bool) (c *Conn) {
 	if err != nil {
 		w = wire.Welcome{Error: wire.AsError(err), Final: w.Final}
 	} else if c != nil {
-		w.Name, w.Routes = c.Name, f.Routes
+		w.Name, w.Routes = c.Name, f.newRoutes(c.Name)
 	}
 	_ = s.SetDeadline(time.Now().Add(greetWithin))
 	err = wire.WriteFrame(s, w)

@@ -32,7 +32,7 @@ type Config struct {
 	Brain    identity.PublicKey // goes into tickets
 	Journal  *journal.Journal   // told of invitations, enrolments, revocations and clashes
 	Log      *slog.Logger       // may be nil
-	Routes   []string           // where the brain is reached now; each limb is told as it links
+	Routes   []string           // where the brain is reached now; a limb is told the new ones as it links
 	RelayErr func() error       // why the brain is not registered with its relay; may be nil
 }
 

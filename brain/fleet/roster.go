@@ -53,6 +53,7 @@ type member struct {
 	Key    identity.PublicKey `json:"key"`
 	Tags   []string           `json:"tags,omitempty"`
 	Joined time.Time          `json:"joined"`
+	Routes []string           `json:"routes,omitempty"` // of its ticket
 	// Ledger is set by a clash. From then on, only the copy that was there first is admitted.
 	Ledger string `json:"ledger,omitempty"`
 }
@@ -60,6 +61,7 @@ type member struct {
 type invitation struct {
 	Name    string    `json:"name"`
 	Tags    []string  `json:"tags,omitempty"`
+	Routes  []string  `json:"routes,omitempty"`
 	Expires time.Time `json:"expires"`
 	Spent   bool      `json:"spent,omitempty"`
 }
@@ -136,7 +138,7 @@ func (f *Fleet) Invite(name string, tags []string, ttl time.Duration, routes []s
 	if open >= MaxInvitations {
 		return identity.Ticket{}, wire.Errorf(wire.Busy, "%d invitations are open, which is the limit", open).Then("withdraw some with brain revoke NAME, or let them expire")
 	}
-	i := invitation{Name: name, Tags: slices.Compact(slices.Sorted(slices.Values(tags))), Expires: now.Add(cmp.Or(ttl, DefaultTTL)).UTC()}
+	i := invitation{Name: name, Routes: routes, Tags: slices.Compact(slices.Sorted(slices.Values(tags))), Expires: now.Add(cmp.Or(ttl, DefaultTTL)).UTC()}
 	ticket := identity.Ticket{Brain: f.Brain, Routes: routes, Secret: identity.NewSecret(), Expires: i.Expires.Truncate(time.Second), Name: name}
 	next.Invitations[secretHash(ticket.Secret)] = i
 	if err := f.commit(next, KindInvite, name, map[string]any{"tags": i.Tags, "expires": i.Expires}); err != nil {
@@ -198,8 +200,16 @@ func (f *Fleet) enrol(key identity.PublicKey, secret []byte) (string, error) {
 	}
 	next := f.roster.clone()
 	i.Spent = true
-	next.Invitations[hash], next.Limbs[i.Name] = i, member{Key: key, Tags: i.Tags, Joined: time.Now().UTC()}
+	next.Invitations[hash], next.Limbs[i.Name] = i, member{Key: key, Tags: i.Tags, Routes: i.Routes, Joined: time.Now().UTC()}
 	return i.Name, f.commit(next, KindEnrol, i.Name, map[string]any{"key": key, "tags": i.Tags})
+}
+
+// newRoutes lists the brain's routes that were not in a limb's ticket. Repeating the
+// others would undo the work of an owner who had changed them to lead through a proxy.
+func (f *Fleet) newRoutes(name string) []string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(f.Routes), func(route string) bool { return slices.Contains(f.roster.Limbs[name].Routes, route) })
 }
 
 // Revoke forgets a limb's key, cuts its link, and withdraws any open invitation

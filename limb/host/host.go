@@ -61,7 +61,7 @@ type Config struct {
 	Grants func() (catalog.Grants, error)
 	Local  bool                                // this is the built-in limb, which heeds Command.Env
 	Linked func(name string, route link.Route) // called each time that a brain admits the limb; may be nil
-	Routes func(routes []string)               // told the brain's present routes, before Linked; may be nil
+	Routes func(routes []string)               // told the routes that the ticket lacked, before Linked; may be nil
 	Rest   func()                              // called once after work, when no request has come for a second; may be nil
 	Log    *slog.Logger                        // may be nil
 }

@@ -73,7 +73,7 @@ type Welcome struct {
 	Protocol int      `json:"protocol,omitempty"`
 	Name     string   `json:"name,omitempty"`   // the limb's
 	Run      string   `json:"run,omitempty"`    // random for each of the brain's processes
-	Routes   []string `json:"routes,omitempty"` // to a first Hello: where the brain is reached now
+	Routes   []string `json:"routes,omitempty"` // to a first Hello: the brain's routes that the ticket lacked
 	Error    *Error   `json:"error,omitempty"`
 	Final    bool     `json:"final,omitempty"` // with Error: trying again will not help
 }
