@@ -13,7 +13,7 @@ VERSION ?= $(shell test -e .git && git describe --tags --always --dirty 2>/dev/n
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 FUZZTIME ?= 10s
 
-.PHONY: build install demo docs lint test fuzz clean
+.PHONY: build install demo docs lint test fuzz race pages clean
 .NOTPARALLEL:
 
 build:
@@ -44,6 +44,18 @@ test:
 fuzz:
 	@scripts/setup.sh build
 	@scripts/fuzz.sh $(FUZZTIME)
+
+race:
+	@scripts/setup.sh test
+	@$(MAKE) --no-print-directory build
+	node bench/race/race.mjs
+	node bench/race/cases.mjs
+
+pages:
+	@scripts/setup.sh test
+	@$(MAKE) --no-print-directory build
+	node bench/widgets/run.mjs --brain bin/brain
+	node bench/miniwob/run.mjs --brain bin/brain
 
 clean:
 	rm -rf bin .tools node_modules

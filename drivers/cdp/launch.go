@@ -77,6 +77,8 @@ func (o Options) arguments() []string {
 		"--disable-ipc-flooding-protection", "--disable-back-forward-cache", "--disable-hang-monitor", "--disable-smooth-scrolling",
 		// Without this, input sent just after a navigation is dropped.
 		"--allow-pre-commit-input",
+		// With it on, Chromium 156 often crashes a tab soon after a short-lived popup that had our world in it.
+		"--js-flags=--no-reclaim-unmodified-wrappers",
 	}
 	// The last three each add a frame or more to every navigation or input.
 	features := "Translate,OptimizationHints,MediaRouter,AutofillServerCommunication,PaintHolding,RenderDocument,DeferRendererTasksAfterInput"

@@ -30,7 +30,7 @@ func (st *Step) write(target found, kind surface.Kind, text string) (wire.Delive
 			return wire.Errorf(wire.PasswordField, "that is a password field on %s, and text that a model has seen does not go there", spot.Origin).
 				Then("use secret, or add the origin to LIMBIC_TRUST")
 		} else if spot.Secret {
-			st.session.secrets.keep(text)
+			st.session.secrets.Keep(text)
 		}
 		return nil
 	})
@@ -42,7 +42,7 @@ func (st *Step) write(target found, kind surface.Kind, text string) (wire.Delive
 
 // TypeSecret puts a value that must never be shown in a password field.
 func (st *Step) TypeSecret(value string) error {
-	st.session.secrets.keep(value)
+	st.session.secrets.Keep(value)
 	return st.confirm(st.await(st.Args.Locator, editable, func(target found) (wire.Delivered, error) {
 		return st.send(target, surface.Input{Kind: surface.Replace, Text: value}, func(spot surface.Spot) error {
 			if !spot.Secret {

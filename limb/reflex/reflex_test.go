@@ -151,7 +151,7 @@ func TestObservationKeepsToItsLimit(t *testing.T) {
 func TestSecretsAreStruckOut(t *testing.T) {
 	const secret = `p@ss "wörd"*`
 	secrets := new(Secrets)
-	secrets.keep(secret)
+	secrets.Keep(secret)
 	result := wire.Result{URL: "https://shop.test/?p=p%40ss+%22w%C3%B6rd%22*", Steps: []wire.Result{{Seen: quote(secret, maxShown)}}}
 	result.Set("console", []string{"log: " + secret})
 	secrets.scrub(&result)

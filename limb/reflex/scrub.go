@@ -28,7 +28,8 @@ type Secrets struct {
 	hide   atomic.Pointer[strings.Replacer]
 }
 
-func (s *Secrets) keep(value string) {
+// Keep adds one.
+func (s *Secrets) Keep(value string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(value) >= minSecret && !slices.Contains(s.values, value) {

@@ -229,6 +229,10 @@ func (p *browserPlace) address(text string) (string, error) {
 	if scheme, _, _ := strings.Cut(text, ":"); strings.EqualFold(scheme, "blob") {
 		return "", wire.Errorf(wire.BadRequest, "a blob: address belongs to its page").Then("click its link instead")
 	}
+	if u, err := url.Parse(text); err == nil && u.User != nil {
+		password, _ := u.User.Password()
+		p.set.secrets.Keep(password)
+	}
 	return text, p.permit(text)
 }
 
