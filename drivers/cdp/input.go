@@ -72,7 +72,7 @@ func (t *Tab) Deliver(ctx context.Context, in surface.Input) (wire.Delivered, er
 	case surface.Press:
 		return t.judged(ctx, t.press(in.Chord).wait(ctx))
 	case surface.Append, surface.Replace:
-		t.typed = t.aim.Wary || t.aim.Keys
+		t.typed = t.aim.Heard
 		return t.typeText(ctx, in)
 	case surface.Choose:
 		return t.write(ctx, in)

@@ -95,9 +95,9 @@ func (t *Tab) wrote(lead, text, trail string) {
 	t.written = append(t.written, written{surface.Written{Node: field.node, Text: text, Want: lead + text + trail, Rich: t.aim.Rich, Helper: t.aim.Helper, Secret: t.aim.Secret}, field.world})
 }
 
-// typeText inserts a text whole, but for its last character, which is a real key press
-// so that pages that wait for one hear it. A field with key listeners of its own, such
-// as a mask, gets every character that way.
+// typeText inserts a text whole. If the page listens for keys, the last character is a real
+// key press, so that it hears one. A field with key listeners of its own, such as a mask,
+// gets every character that way.
 func (t *Tab) typeText(ctx context.Context, in surface.Input) (wire.Delivered, error) {
 	text := strings.ReplaceAll(in.Text, "\r\n", "\n")
 	switch {
@@ -124,11 +124,11 @@ func (t *Tab) typeText(ctx context.Context, in surface.Input) (wire.Delivered, e
 	insert := func(run string) acks {
 		return acks{send(t.session, input.InsertText, input.InsertTextParams{Text: run})}
 	}
-	if body, last := text[:len(text)-1], text[len(text)-1:]; !isKey(rune(last[0])) && !t.aim.Keys {
+	if body, last := text[:len(text)-1], text[len(text)-1:]; !t.aim.Keys && (!t.aim.Heard || !isKey(rune(last[0]))) {
 		return t.judged(ctx, insert(text).wait(ctx))
 	} else if body != "" && !t.aim.Keys {
-		// The key's answer comes after the text's, so only a wary field needs that one.
-		if sent := insert(body); !t.aim.Wary || len(text) > maxKeyed || sent.wait(ctx) != nil || !t.refused(ctx) {
+		// The key's answer comes after the text's, so only a field that may be masked needs that one.
+		if sent := insert(body); !t.aim.OneLine || len(text) > maxKeyed || sent.wait(ctx) != nil || !t.refused(ctx) {
 			return t.judged(ctx, t.press(wire.Chord{Key: last}).wait(ctx))
 		}
 	}

@@ -34,7 +34,7 @@ type outcome struct {
 	Direct  bool   `json:"direct"` // its value is set, not typed
 	Keys    bool   `json:"keys"`   // it listens to each key
 
-	Wary bool `json:"wary"` // something around it does, and may turn inserted text away
+	Heard bool `json:"heard"` // something listens for keys there, and may wait for one or turn inserted text away
 
 	Wanted string `json:"wanted"` // the label of the chosen option
 	Wheel  bool   `json:"wheel"`  // nothing scrolls by itself, so the page must get a wheel event

@@ -5,7 +5,7 @@ const POLL_MS = 70; // longer than the interval at which drag-and-drop libraries
 let lastKind = '', heldBefore = '';
 /** The target of the last prepare. @type {El | undefined} */
 let prepared;
-/** Fields that were written, kept in case the page removes them before they are read back. @type {Map<number, El>} */
+/** Fields that were written, kept in case the page removes them before they are read back. @type {Map<number, Pick<Row, 'node' | 'role' | 'name'>>} */
 const written = new Map();
 
 /** What can change without a mutation: the window, the focus, the fields' values and the animations. */
@@ -38,6 +38,9 @@ function look(have, css, more, glance) {
 const canScroll = (el, dx, dy) => ((dy && el.scrollHeight > el.clientHeight + 1) || (dx && el.scrollWidth > el.clientWidth + 1))
   && (el === document.scrollingElement || /auto|scroll/.test(styleOf(el).overflow));
 
+/** @param {El} el */
+const listensForKeys = (el) => hearsKeys.has(el) || el.hasAttribute('onkeydown') || el.hasAttribute('onkeypress');
+
 /** Gives the element the focus, and for text a caret. @param {El} el @param {string} kind @param {boolean} atCaret @returns {Outcome} */
 function enter(el, kind, atCaret) {
   const typing = kind === 'append' || kind === 'replace';
@@ -52,7 +55,7 @@ function enter(el, kind, atCaret) {
   if (!atCaret && kind !== 'choose' && focusedElement() !== el && !(took && kind === 'focus')) {
     return { code: 'unsupported', what: took ? 'gave the focus away as soon as it had it' : 'does not take the focus' };
   }
-  if (typing || kind === 'choose') written.set(idOf(el), el);
+  if (typing || kind === 'choose') written.set(idOf(el), rowOf(el) ?? { node: el, role: '', name: '' });
   if (written.size > 1000) written.delete(/** @type {number} */ (written.keys().next().value));
   if (!typing) return {};
   if (isPassword(el)) el.toggleAttribute(MASKED, true);
@@ -61,8 +64,8 @@ function enter(el, kind, atCaret) {
   if (editor && kind === 'replace') return { code: 'unsupported', what: 'only passes keys on to an editor, so it cannot be cleared: press ctrl+a, then type without clear' };
   return { ...placeCaret(el, kind === 'replace' ? 'all' : atCaret ? 'caret' : 'end'), oneLine: el.localName === 'input', rich: !('select' in el),
     helper: editor || el.offsetHeight < 4,
-    wary: el.localName === 'input' && !!closestOf(el, (at) => hearsKeys.has(at)),
-    keys: 'select' in el && !editor && (isCodeBox(el) || hearsKeys.has(el) || el.hasAttribute('onkeydown') || el.hasAttribute('onkeypress')) };
+    heard: activity.keys || !('select' in el) || !!closestOf(el, (at) => listensForKeys(at) || hearsReleases.has(at) || at.hasAttribute('onkeyup')),
+    keys: 'select' in el && !editor && (isCodeBox(el) || listensForKeys(el)) };
 }
 
 /** @param {string} kind @param {number} id @param {{ x: number, y: number } | null} point @returns {Promise<Outcome>} */
@@ -205,8 +208,11 @@ const calls = {
 
   /** @param {[number, number][]} list each field, and the length of what it should hold */
   values: (list) => list.map(([id, length]) => {
-    const el = written.get(id);
-    return el ? keptBy(el, length).toWellFormed() : null;
+    const field = written.get(id);
+    if (!field) return null;
+    // If the page has drawn the field anew, what counts is what the new one holds.
+    const twins = field.node.isConnected ? [] : rows.filter(({ node, role, name }) => role === field.role && name === field.name && !written.has(idOf(node)));
+    return keptBy((twins.find(({ state }) => state & FOCUSED) ?? (twins.length === 1 ? twins[0] : field)).node, length).toWellFormed();
   }),
 
   /** Whether the last text was turned away whole, as by a mask that works from keys alone. */

@@ -122,17 +122,17 @@ function installHooks(token) {
   }
 
   /** @type {Record<string, number>} */
-  const marks = { click: 1, dblclick: 1, mousedown: 1, mouseup: 1, pointerdown: 1, contextmenu: 1, keydown: 2, keypress: 2 };
+  const marks = { click: 1, dblclick: 1, mousedown: 1, mouseup: 1, pointerdown: 1, contextmenu: 1, keydown: 2, keypress: 2, keyup: 3 };
   /** @param {unknown} element @param {number} detail */
   function mark(element, detail) {
-    if (detail === 2 && (element === document || element === window)) element = document.documentElement;
+    if (detail > 1 && !(element instanceof Element)) return void tell('keys'); // the window's, the document's or a shadow root's
     if (!detail || !probe || !(element instanceof Element)) return;
     // An event may not carry a node out of its shadow tree, so there it is raised on the node itself.
     const inside = element.getRootNode() instanceof ShadowRoot;
     apply(dispatch, inside ? element : probe, [new Pointer(token, { detail, relatedTarget: inside ? null : element })]);
   }
   wrap(EventTarget.prototype, 'addEventListener', (run, self, args) => { mark(self, marks[args[0]]); return apply(run, self, args); });
-  for (const owner of [HTMLElement.prototype, SVGElement.prototype]) {
+  for (const owner of [HTMLElement.prototype, SVGElement.prototype, Document.prototype, window]) {
     for (const [type, detail] of Object.entries(marks)) {
       const property = Object.getOwnPropertyDescriptor(owner, `on${type}`);
       wrap(property, 'set', (run, self, args) => { if (args[0]) mark(self, detail); return apply(run, self, args); });

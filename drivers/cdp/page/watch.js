@@ -8,7 +8,7 @@ const LOAD_MS = 1000; // how long after parsing a page's pictures are waited for
 const FRAME_DEADLINE_MS = 50; // hidden and off-screen frames get no animation frames
 
 /** @type {WeakSet<EventTarget>} */
-const hearsClicks = new WeakSet(), hearsKeys = new WeakSet();
+const hearsClicks = new WeakSet(), hearsKeys = new WeakSet(), hearsReleases = new WeakSet();
 const probe = document.createElementNS('http://www.w3.org/1999/xhtml', 'i');
 const activity = {
   busy: false, // the hooks know of unfinished work
@@ -16,6 +16,7 @@ const activity = {
   changes: 0, // counts all mutations and scrolling
   draws: document.readyState !== 'loading', // some script runs when the page is drawn; assumed if the hooks came late
   late: document.readyState !== 'loading', // the hooks missed the listeners added so far
+  keys: document.readyState !== 'loading', // something above all elements listens for keys; assumed likewise
   stirred: false, armed: true, armedAt: -Infinity, restedAt: 0,
   /** @type {Set<() => void>} */
   waiters: new Set(),
@@ -34,7 +35,7 @@ const noteLoad = () => noteChange(false); // of an image or a style sheet
 /** @param {string} token */
 function meetHooks(token) {
   /** @param {any} event */
-  const marked = (event) => (event.detail === 1 ? hearsClicks : hearsKeys).add(plain(event.relatedTarget ?? event.target));
+  const marked = (event) => [hearsClicks, hearsKeys, hearsReleases][event.detail - 1].add(plain(event.relatedTarget ?? event.target));
   probe.addEventListener(token, marked);
   probe.addEventListener('root', () => {
     const root = /** @type {ShadowRoot} */ (probe.getRootNode());
@@ -43,6 +44,7 @@ function meetHooks(token) {
   });
   probe.addEventListener('mutation', (/** @type {any} */ event) => noteChange(event.detail));
   probe.addEventListener('draws', () => { activity.draws = true; });
+  probe.addEventListener('keys', () => { activity.keys = true; });
   probe.addEventListener('request', () => { activity.stirred = true; });
   probe.addEventListener('busy', (/** @type {any} */ event) => {
     activity.busy = event.detail;
