@@ -70,6 +70,7 @@ const (
 	Clue     // Hint is a guess, from its markup, at what a nameless control is for
 	Multiple // a list in which several may be chosen
 	Paired   // text that shares a wrapper with the field before it, and with nothing else
+	Tight    // it is Inline, with no space before it
 )
 
 // Has reports whether s holds any of the states.

@@ -41,7 +41,7 @@ func (st *Step) pick(list found, value string) (wire.Delivered, error) {
 	case node.State.Has(surface.NativeList):
 		return st.write(list, surface.Choose, value)
 	case !hasOptions(node) && node.Role != "clickable" && (!editable(node) || node.State.Has(surface.Password)):
-		return wire.No, &surface.Obstacle{Code: wire.Unsupported, What: "is not a list, and does not say that it opens one"}
+		return wire.No, &surface.Obstacle{Code: wire.Unsupported, What: "does not say that it opens a list; if it does, click it and then the option"}
 	case st.dirty:
 		return wire.No, &surface.Obstacle{Code: wire.Stale}
 	case node.Role == "slider" && editable(node):

@@ -103,7 +103,7 @@ var roles = strings.Fields(`button link textbox searchbox combobox listbox check
 
 // separator goes before a node in running text.
 func separator(node surface.Node) string {
-	if node.State.Has(surface.Inline) && node.Name != "" && strings.ContainsRune(".,;:!?)", rune(node.Name[0])) {
+	if node.State.Has(surface.Tight) {
 		return ""
 	}
 	return " "

@@ -29,7 +29,8 @@ func (st *Step) write(target found, kind surface.Kind, text string) (wire.Delive
 		if plain = spot.Plain || kind == surface.Choose; spot.Secret && !wire.Trusts(st.trust, spot.Origin) {
 			return wire.Errorf(wire.PasswordField, "that is a password field on %s, and text that a model has seen does not go there", spot.Origin).
 				Then("use secret, or add the origin to LIMBIC_TRUST")
-		} else if spot.Secret {
+		} else if spot.Secret && !slices.ContainsFunc(target.Nodes, func(n surface.Node) bool { return strings.Contains(n.Name, text) }) {
+			// One that the page was showing already is no echo, and striking it out would only garble the page.
 			st.session.secrets.Keep(text)
 		}
 		return nil
@@ -69,9 +70,11 @@ func (st *Step) confirm(err error) error {
 		return err
 	}
 	for _, field := range fields {
-		subject := "the field"
-		if i := st.screen.tree.index(field.Node); i >= 0 {
-			subject = st.screen.describe(st.screen.tree, i)
+		subject, now := "the field", st.screen.tree
+		if i := now.index(field.Node); i >= 0 {
+			subject = st.screen.describe(now, i)
+			// An editor may draw on a canvas. Any other hidden field must show where the text went.
+			field.Helper = field.Helper && (now.Nodes[i].Hint == "multiline" || now.meets(wire.Expect{Kind: "text", Want: field.Text}, 0))
 		}
 		switch st.effect = true; {
 		case field.Gone:

@@ -50,6 +50,7 @@ func (st *Step) Use(use func(node surface.Node, click func() (wire.Delivered, er
 }
 
 func click(st *Step) error {
+	st.Args.toClick = true
 	return st.settled(st.act(st.Args.Locator, surface.Input{Kind: surface.Click, Button: cmp.Or(st.Args.Button, "left"), Count: max(st.Args.Count, 1)}))
 }
 

@@ -26,6 +26,8 @@ type Locator struct {
 	X, Y               *int
 	Nth                int
 	Within             *Locator
+
+	toClick bool // a button beats the field that it is named like
 }
 
 // Given reports whether the locator names anything.
@@ -112,7 +114,7 @@ func (st *Step) search(loc Locator, fits fit) (*tree, []int, error) {
 	return t, list, nil
 }
 
-func isContainer(n surface.Node) bool { return !isField(n) || n.Role == "listbox" }
+func isContainer(n surface.Node) bool { return !n.State.Has(surface.Control) || n.Role == "listbox" }
 
 // scope lists what "within node i" covers: its descendants, or if it has none what goes with
 // it: its row or card, a heading's section, or else its line. Other cards are never part of that.
@@ -195,12 +197,24 @@ func (st *Step) locate(loc Locator, fits fit) (found, error) {
 		return found{}, wire.Errorf(wire.Ambiguous, "%s matches %d elements: %s", loc, len(list), screen.candidates(t, list)).Then("use one of these refs, or add nth or within")
 	}
 	i := list[0]
-	// An element that the page has quietly given another meaning is not what the caller saw.
-	if was := screen.known.index(t.Nodes[i].ID); loc.byRef() && was >= 0 && !t.Nodes[i].State.Has(surface.Editable) && t.selector == "" &&
-		screen.known.meaning(was) != t.meaning(i) {
+	if loc.byRef() && st.Result.Delivered == wire.No && t.selector == "" && screen.repurposed(i) {
 		return found{}, wire.Errorf(wire.Stale, "%s has changed since you saw it: it is now %s", loc, screen.candidates(t, list)).Then("repeat the command if you still mean it")
 	}
 	return found{t, i, surface.Target{Node: t.Nodes[i].ID}}, nil
+}
+
+// repurposed reports whether the page has quietly given node i another meaning than the caller
+// saw. Numbers count only the first time, or a clock beside it would put it out of reach.
+func (s *Screen) repurposed(i int) bool {
+	node := s.tree.Nodes[i]
+	was, r := s.known.index(node.ID), s.refs[node.ID]
+	if was < 0 || editable(node) {
+		return false
+	}
+	then, now := s.known.meaning(was), s.tree.meaning(i)
+	changed := then != now && (!r.doubted || digitless(then) != digitless(now))
+	r.doubted = r.doubted || changed
+	return changed
 }
 
 func dialogError(dialog *surface.Dialog) error {

@@ -3,6 +3,7 @@ package reflex
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -78,6 +79,11 @@ func (t *tree) rank(i int, loc Locator, name, role string, fits fit) int {
 			grade = sameWords
 		case hasWords(own, name) && !negated(own, name), own == "" && hasWords(fold(node.Hint), name), fits != nil && isField(node) && fold(t.labelFor(i)) == name:
 			grade = partial
+		case role != "" && own == "" && slices.ContainsFunc(t.Nodes[i+1:min(t.end[i], i+maxItem)], func(n surface.Node) bool { return hasWords(fold(n.Name), name) }):
+			// A row or a dialog with no name of its own goes by what it holds.
+			if grade = partial; fold(t.identity(i)) == name {
+				grade = sameWords
+			}
 		default:
 			return 0
 		}
@@ -85,7 +91,7 @@ func (t *tree) rank(i int, loc Locator, name, role string, fits fit) int {
 	// From the weightiest down. A control beats mere text, but not by a partial name against a whole one.
 	bits := 1
 	for _, better := range []bool{fits == nil || fits(node), grade > partial, !node.State.Has(surface.Background),
-		node.State.Has(surface.Control), score == 1, grade == exact, node.Role != "clickable" && node.Role != "listbox"} {
+		node.State.Has(surface.Control), score == 1, grade == exact, node.Role != "clickable" && node.Role != "listbox", !loc.toClick || !editable(node)} {
 		if bits <<= 1; better {
 			bits++
 		}

@@ -35,6 +35,8 @@ func TestSameValue(t *testing.T) {
 		{"5", "-5", false},
 		{"-05", "05", false},
 		{"007", "7", false},
+		{"9", "09", true},
+		{".5", "0.50", true},
 		{"1 1/2", "112", false},
 		{"10-20", "1020", false},
 		{"12/25", "12 / 25", true},

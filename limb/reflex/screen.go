@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"strings"
+	"sync"
 
 	"limbic/drivers/surface"
 	"limbic/protocol/wire"
@@ -52,6 +53,7 @@ type Screen struct {
 type ref struct {
 	number   uint64
 	item     string // which row or card it belonged to
+	doubted  bool   // it has been refused once because the page changed around it
 	selector string // for an element that is in the tree only when it is asked for
 }
 
@@ -79,8 +81,14 @@ func (s *Screen) adopt(view *surface.View, actedOn surface.ID) {
 		return
 	}
 	edited := s.tree.itemOf(s.tree.index(actedOn))
-	if edited >= 0 && old.hasItem(s.tree.identity(edited)) {
+	if now := s.tree.identity(edited); edited >= 0 && now != old.identity(old.index(actedOn)) && old.items(verbatim)[now] >= s.tree.items(verbatim)[now] {
 		edited = -1 // another row has moved into its place
+	}
+	// A row whose words alone tell it from the rest is the same row when only its numbers change.
+	worded := sync.OnceValue(func() map[string]int { return old.items(digitless) })
+	ticked := func(was, now string) bool {
+		words := digitless(was)
+		return words == digitless(now) && worded()[words] == 1 && (len(worded()) > 1 || len(strings.Fields(words)) > 2)
 	}
 	crowded := len(s.refs) > len(view.Nodes)+spareRefs
 	for id, r := range s.refs {
@@ -88,7 +96,7 @@ func (s *Screen) adopt(view *surface.View, actedOn surface.ID) {
 		case i < 0 && crowded:
 			delete(s.refs, id)
 		case i < 0 || r.selector != "" || s.tree.identity(i) == r.item:
-		case edited >= 0 && s.tree.itemOf(i) == edited || r.item == "" || s.tree.identity(i) == "",
+		case edited >= 0 && s.tree.itemOf(i) >= 0 && s.tree.holds(s.tree.itemOf(i), edited) || r.item == "" || s.tree.identity(i) == "", ticked(r.item, s.tree.identity(i)),
 			s.tree.Nodes[s.tree.itemOf(i)].Role == "item" && !old.hasNamesake(s.tree.Nodes[i]): // a panel, and no list
 			r.item = s.tree.identity(i)
 		default:

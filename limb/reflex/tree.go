@@ -92,7 +92,7 @@ func (t *tree) labelFor(i int) string {
 		if j < i && (slices.ContainsFunc(t.Nodes[j+1:i], isField) || node.State.Has(surface.Paired)) {
 			continue // it is another field's
 		}
-		if row := t.itemOf(j); row >= 0 && t.Nodes[row].Role != "item" && !t.holds(max(t.parent[row], 0), i) {
+		if row := t.itemOf(j); row >= 0 && t.Nodes[row].Role != "item" && !t.holds(row, i) && (t.parent[row] < 0 || !t.holds(t.parent[row], i)) {
 			continue // it is in a table or a list, and the field is not
 		}
 		box, gap := node.Box, labelGap
@@ -198,14 +198,20 @@ func (t *tree) hasNamesake(node surface.Node) bool {
 	return slices.ContainsFunc(t.Nodes, func(n surface.Node) bool { return n.Name == node.Name && n.Role == node.Role && n.ID != node.ID })
 }
 
-func (t *tree) hasItem(identity string) bool {
-	for i, node := range t.Nodes {
-		if (node.Name == identity || node.Value == identity) && identity != "" && t.identity(i) == identity {
-			return true
+// items counts the items by their identity, as key reads it.
+func (t *tree) items(key func(string) string) map[string]int {
+	counts := map[string]int{}
+	for i := range t.Nodes {
+		if t.itemOf(i) == i {
+			counts[key(t.identity(i))]++
 		}
 	}
-	return false
+	return counts
 }
+
+func verbatim(s string) string { return s }
+
+func digitless(s string) string { return without(s, unicode.IsDigit) }
 
 // heading returns the name of the last heading before node i.
 func (t *tree) heading(i int) string {
@@ -219,14 +225,14 @@ func (t *tree) heading(i int) string {
 
 // meaning is what a person would take node i for: its name, its heading, and the text before it
 // on its line. Numbers in that text may tick, unless they tell it from a namesake.
-func (t *tree) meaning(i int) [3]string {
+func (t *tree) meaning(i int) string {
 	node, lead := t.Nodes[i], ""
 	if i > 0 && t.Nodes[i-1].Role == "text" && t.Nodes[i-1].Box.Max.Y > node.Box.Min.Y {
 		if lead = t.Nodes[i-1].Name; !t.hasNamesake(node) {
-			lead = without(lead, unicode.IsDigit)
+			lead = digitless(lead)
 		}
 	}
-	return [3]string{node.Name, t.heading(i), lead}
+	return node.Name + "\n" + t.heading(i) + "\n" + lead
 }
 
 func (t *tree) focused() int {
@@ -251,7 +257,7 @@ func (t *tree) differs(old *tree, anyFocus bool) bool {
 }
 
 func looksSame(a, b surface.Node) bool {
-	const unseen = surface.Focused | surface.Offscreen | surface.Background | surface.Inline | surface.Scrollable
+	const unseen = surface.Focused | surface.Offscreen | surface.Background | surface.Inline | surface.Tight | surface.Paired | surface.Scrollable
 	return a.Role == b.Role && a.Name == b.Name && a.Value == b.Value && a.State&^unseen == b.State&^unseen &&
 		(a.Hint == b.Hint || a.Name != "" && !a.State.Has(surface.NativeList))
 }

@@ -25,7 +25,7 @@ func sameValue(want, got string, rich bool) bool {
 		blank := func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }
 		return without(want, blank) == without(got, blank)
 	}
-	if wanted, held := amounts(want), amounts(got); wanted != nil && held != nil {
+	if wanted, held := amounts(want), amounts(padding.ReplaceAllString(got, "$1")); wanted != nil && held != nil {
 		if !strings.ContainsAny(got, ".,") {
 			wanted = wanted[:1] // nothing says that this field takes 1.500 for 1500
 		}
@@ -62,6 +62,7 @@ func without(s string, drop func(rune) bool) string {
 var (
 	countryCode = regexp.MustCompile(`^\+\d{1,3}[ (]`)
 	indents     = regexp.MustCompile(`\n[ \t]*`)
+	padding     = regexp.MustCompile(`^0+(\d)`)
 	decimal     = regexp.MustCompile(`^\D*\d+[.,]\d+\D*$`)
 	// The two ways to write an amount, each with an optional sign, currency or unit.
 	pointAmount = regexp.MustCompile(`^(-?)\p{Sc}? ?(-?)(\d{1,3}(?:[, ']\d{3})+|\d+)(?:\.(\d*))? ?(?:\p{Sc}|%)?$`)
@@ -70,6 +71,9 @@ var (
 
 // amounts returns each number that s can be read as. Leading zeros make it a code, not a number.
 func amounts(s string) (numbers []*big.Rat) {
+	if strings.HasPrefix(s, ".") {
+		s = "0" + s
+	}
 	for _, form := range []*regexp.Regexp{pointAmount, commaAmount} {
 		if m := form.FindStringSubmatch(s); m != nil && len(s) < 64 && (m[3] == "0" || m[3][0] != '0') {
 			whole := without(m[3], func(r rune) bool { return !unicode.IsDigit(r) })

@@ -63,7 +63,7 @@ function enter(el, kind, atCaret) {
   const editor = el.localName === 'textarea' && (Math.min(el.offsetWidth, el.offsetHeight) < 4 || styleOf(el).opacity === '0' || parentOf(el)?.offsetHeight === 0 && styleOf(el).position === 'absolute');
   if (editor && kind === 'replace') return { code: 'unsupported', what: 'only passes keys on to an editor, so it cannot be cleared: press ctrl+a, then type without clear' };
   return { ...placeCaret(el, kind === 'replace' ? 'all' : atCaret ? 'caret' : 'end'), oneLine: el.localName === 'input', rich: !('select' in el),
-    helper: editor || el.offsetHeight < 4,
+    helper: editor || el.offsetHeight < 4 || (styleOf(el).opacity === '0' && !el.role),
     heard: activity.keys || !('select' in el) || !!closestOf(el, (at) => listensForKeys(at) || hearsReleases.has(at) || at.hasAttribute('onkeyup')),
     keys: 'select' in el && !editor && (isCodeBox(el) || listensForKeys(el)) };
 }

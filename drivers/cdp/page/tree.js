@@ -4,7 +4,7 @@
 // The same list, in the same order, as surface.State.
 const [CONTROL, EDITABLE, CHECKABLE, NATIVE_LIST, PASSWORD, DISABLED, READ_ONLY, REQUIRED, INVALID, CHECKED, MIXED, SELECTED, PRESSED,
   EXPANDED, COLLAPSED, FOCUSED, SCROLLABLE, OFFSCREEN, BACKGROUND, INLINE, MATCHED, CLUE,
-  MULTIPLE, PAIRED] = Array.from({ length: 24 }, (_, bit) => 1 << bit);
+  MULTIPLE, PAIRED, TIGHT] = Array.from({ length: 25 }, (_, bit) => 1 << bit);
 const FADED = 1 << 30; // inside something transparent, whose controls may show when pointed at
 const MAX_ROWS = 500_000;
 
@@ -90,6 +90,14 @@ const HAS_NO_PARTS = setOf('button link slider switch checkbox radio option');
 const KEPT_ONLY_IF_NAMED = setOf('region group form image');
 const KEPT_WHEN_EMPTY = setOf('cell gridcell columnheader rowheader iframe canvas video audio progressbar meter');
 
+/** Whether something transparent is fading in, or waits below to do so when it is scrolled to. @param {El} el */
+const aboutToShow = (el) => el.getAnimations().some(({ playState }) => playState === 'running')
+  || (el.getBoundingClientRect().top > innerHeight * 0.8 && Number(document.scrollingElement?.scrollHeight) > scrollY + innerHeight + 1
+    && !closestOf(el, (at) => styleOf(at).position === 'fixed'));
+
+/** @param {El} el */
+const isModal = (el) => el.matches(MODAL) && el.checkVisibility({ visibilityProperty: true, opacityProperty: true });
+
 /** Whether a bare wrapper is one of a series, each with its own text and controls. @param {El} el @param {number} first its first row */
 function isCard(el, first) {
   if (rows.length - first < 2 || rows.length - first >= 60) return false;
@@ -101,10 +109,12 @@ function isCard(el, first) {
 /** @param {string} [css] marks the rows that this selector matches */
 function walk(css) {
   const viewport = { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
-  const focus = focusedElement(), modal = closestOf(focus, (el) => el.matches(MODAL)) // which finds one in a shadow root too
-    ?? [...document.querySelectorAll(MODAL)].map(plain).findLast((el) => el.checkVisibility({ visibilityProperty: true }));
+  const focus = focusedElement(), modal = closestOf(focus, isModal) // which finds one in a shadow root too
+    ?? [...document.querySelectorAll(MODAL)].map(plain).findLast(isModal);
   /** The run of text being gathered. @type {Row | undefined} */
-  let run, inline = false;
+  let run, inline = false, spaced = true;
+  /** How what comes next joins the line. @param {boolean} apart it brings its own space */
+  const joint = (apart) => (inline ? INLINE | (spaced || apart ? 0 : TIGHT) : 0);
   rows = [];
   unwatched = false;
   suspects = [];
@@ -114,6 +124,7 @@ function walk(css) {
   ordinals.clear();
 
   function endRun() {
+    if (run) spaced = /\s$/.test(run.name);
     if (run && (run.name = tidy(run.name))) { rows.push(run); inline = true; }
     run = undefined;
   }
@@ -133,9 +144,8 @@ function walk(css) {
     if (el === modal) inherited &= ~BACKGROUND;
     if (attributed) {
       if (style.contentVisibility === 'hidden') return;
-      // What waits below to fade in when it is scrolled to is still content.
-      if (style.opacity === '0' && !OPAQUE_TAGS.has(tag) && el.getBoundingClientRect().top < innerHeight * 0.8 && !el.getAnimations().length) {
-        if (style.pointerEvents === 'none' && !encloses(el, focus) && !el.querySelector('[role=combobox]')) return;
+      if (style.opacity === '0' && !OPAQUE_TAGS.has(tag) && !aboutToShow(el)) {
+        if (style.pointerEvents === 'none' && !(el.offsetHeight < 60 && el.querySelector('input, textarea'))) return; // but for a widget's own field
         inherited |= FADED;
       }
       if (el.ariaDisabled === 'true') inherited |= DISABLED;
@@ -162,7 +172,7 @@ function walk(css) {
       endRun();
       const state = (control ? stateOf(subject, role) : attributed && el.ariaSelected === 'true' ? SELECTED : 0) | inherited
         | (cursor === 'not-allowed' ? DISABLED : 0) | (scrolls ? SCROLLABLE : 0) | (subject === focus ? FOCUSED : 0)
-        | (inline ? INLINE : 0) | (matched ? MATCHED : 0);
+        | joint(display !== 'inline' || rows.at(-1)?.role !== 'text') | (matched ? MATCHED : 0);
       const name = control || attributed || role === 'heading' || CAPTIONS[tag] ? nameOf(subject, role) : '';
       rows.push(row = { node: subject, depth: depth++, role, name, state, clip,
         value: control || role === 'progressbar' || role === 'meter' ? valueOf(subject, role) : '', hint: role && hintOf(subject, role) });
@@ -191,11 +201,11 @@ function walk(css) {
         if (folded && child.localName !== 'summary') continue;
         if (child.nodeType === Node.ELEMENT_NODE) visit(child, depth, clip, inherited, cursor);
         else if (child.nodeType === Node.TEXT_NODE && visible && !(inherited & FADED) && (run || /\S/.test(child.data))) {
-          run ??= { node: child, depth, role: 'text', name: '', value: '', hint: '', state: inherited | (inline ? INLINE : 0), clip };
+          run ??= { node: child, depth, role: 'text', name: '', value: '', hint: '', state: inherited | joint(/^\s/.test(child.data)), clip };
           run.name += lead + child.data;
           run.last = child;
           lead = '';
-        }
+        } else if (child.nodeType === Node.TEXT_NODE) spaced = true;
       }
       if (run && mark && !lead) run.name += mark;
     }
@@ -209,6 +219,7 @@ function walk(css) {
       rows.splice(first, 0, { node: el, depth, role: 'item', name: '', value: '', hint: '', state: inherited, clip });
     }
     if (row || block) inline = !block;
+    if (row && display !== 'inline') spaced = true;
   }
 
   /** Decides what an element's row is, now that its content is known.
@@ -250,6 +261,7 @@ function walk(css) {
 
   if (document.documentElement) visit(document.documentElement, 0, viewport, modal ? BACKGROUND : 0, '');
   endRun();
+  if (css) rows = [...new Map(rows.map((row) => [row.node, row])).values()]; // a hidden input may have matched at its label too
   rows = rows.filter((row, i) => row.state & (MATCHED | FOCUSED) || !(isHelper(row) || absorbed(row, rows[i + 1]) || absorbed(row, rows[i - 1])));
 }
 
