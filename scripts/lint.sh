@@ -18,7 +18,8 @@ fi
 for os in linux darwin windows; do
 	run env GOOS=$os go vet ./...
 done
-run .tools/golangci-lint run
+# A cache shared between checkouts names the files of one that may be gone.
+run env GOLANGCI_LINT_CACHE="$PWD/.tools/lint-cache" .tools/golangci-lint run
 run shellcheck scripts/*.sh .ci/run
 run node_modules/.bin/eslint --max-warnings 0 .
 run node scripts/check-page.mjs
