@@ -22,6 +22,8 @@ func hasOptions(n surface.Node) bool {
 	return n.State.Has(surface.NativeList|surface.Expanded|surface.Collapsed) || slices.Contains([]string{"combobox", "listbox", "radiogroup", "group", "slider"}, n.Role)
 }
 
+func fillable(n surface.Node) bool { return isField(n) || hasOptions(n) }
+
 // write puts text in a field. It is read back later, by confirm.
 func (st *Step) write(target found, kind surface.Kind, text string) (wire.Delivered, error) {
 	var plain bool
@@ -147,8 +149,10 @@ func (st *Step) toggle(target found, want bool) (delivered wire.Delivered, verif
 	verify = func() error {
 		now := st.screen.tree
 		i := now.index(node.ID)
-		if same := now.matches(Locator{Role: node.Role, Name: node.Name}, nil, now.all()); i < 0 && len(same) == 1 {
-			i = same[0] // redrawn
+		if i < 0 {
+			if same := now.matches(Locator{Role: node.Role, Name: node.Name}, nil, now.all()); len(same) == 1 {
+				i = same[0] // redrawn
+			}
 		}
 		if i < 0 || now.Dialog != nil {
 			st.Note("%s %s could not be read back", node.Role, quote(node.Name, maxQuoted))
@@ -211,7 +215,7 @@ func (f found) resolved() found {
 func fillForm(st *Step) error {
 	var checks []func() error
 	for n, field := range st.Args.Fields {
-		err := st.await(field.Locator, func(n surface.Node) bool { return isField(n) || hasOptions(n) }, func(target found) (wire.Delivered, error) {
+		err := st.await(field.Locator, fillable, func(target found) (wire.Delivered, error) {
 			switch node := target.resolved().node(); {
 			case checkable(node):
 				want, ok := catalog.ParseBool(field.Value)
@@ -263,7 +267,7 @@ func (st *Step) submitForm() error {
 		return st.submit(0, last)
 	}
 	var button surface.ID
-	err := st.await(last, func(n surface.Node) bool { return isField(n) || hasOptions(n) }, func(target found) (wire.Delivered, error) {
+	err := st.await(last, fillable, func(target found) (wire.Delivered, error) {
 		ctx, cancel := st.patient(0)
 		defer cancel()
 		target = target.resolved()
