@@ -18,6 +18,8 @@ import (
 type intent struct {
 	Args  map[string]any `json:"args,omitempty"` // with digests for typed text
 	Query bool           `json:"query,omitempty"`
+	// Screen is the far screen that the limb was asked to work on.
+	Screen string `json:"screen,omitempty"`
 	// Ledger names the ledger that the command went to. Without it, it was not sent.
 	Ledger string `json:"ledger,omitempty"`
 	// Same is equal for the requests that may share a once key.
@@ -110,7 +112,7 @@ func (b *Bus) dispatch(ctx context.Context, req Request, in *intent, s start) wi
 	ctx, cancel := context.WithTimeoutCause(ctx, bound, late)
 	defer cancel()
 
-	cmd := &wire.Command{ID: in.header.ID, Session: req.Session, Action: in.header.URI, Args: req.Call.Args, Trust: b.Policy.Trust, Secrets: req.Secrets, Artifacts: files}
+	cmd := &wire.Command{ID: in.header.ID, Session: req.Session, Action: in.header.URI, Args: req.Call.Args, Screen: in.Screen, Trust: b.Policy.Trust, Secrets: req.Secrets, Artifacts: files}
 	cut := interruptible(ctx, files)
 	if s.conn.Name == fleet.Local {
 		cmd.Env = req.Env

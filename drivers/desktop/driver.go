@@ -25,7 +25,8 @@ type Driver interface {
 	// Capture returns the pixels of a region, in an image whose corner is at the origin.
 	Capture(ctx context.Context, region image.Rectangle) (*image.RGBA, error)
 
-	// Focused returns the window that keys would reach, or nil.
+	// Focused returns the window that keys would reach, or nil. Here and in
+	// WindowAt, a driver that knows nothing of windows returns a zero Window.
 	Focused(ctx context.Context) (*Window, error)
 	// WindowAt returns the application's window at a point, or nil.
 	WindowAt(ctx context.Context, at image.Point) (*Window, error)
@@ -38,9 +39,12 @@ type Driver interface {
 	Point(ctx context.Context, states ...Pointer) (wire.Delivered, error)
 	// Wheel turns the wheel at a point, by notches to the right and down.
 	Wheel(ctx context.Context, at, notches image.Point) (wire.Delivered, error)
-	// Press presses a chord and releases it.
-	Press(ctx context.Context, chord wire.Chord) (wire.Delivered, error)
-	// Type enters text whose only control characters are \n and \t.
+	// Press presses a chord, calls during unless it is nil, and releases the chord
+	// whatever happens, even when ctx has ended. during may call Point and Wheel.
+	Press(ctx context.Context, chord wire.Chord, during func() error) (wire.Delivered, error)
+	// Type enters text whose only control characters are \n and \t. It stops early if ctx
+	// ends or the focus is taken away. Text that it cannot enter exactly is refused
+	// with the code unsupported, before any key is sent.
 	Type(ctx context.Context, text string) (wire.Delivered, error)
 
 	// Alive reports whether the connection still stands.
@@ -49,11 +53,45 @@ type Driver interface {
 	Close() error
 }
 
+// Manager is a Driver that knows every window.
+type Manager interface {
+	// Windows lists the applications' windows: the active one first, then from front to back.
+	Windows(ctx context.Context) ([]Window, error)
+	// Raise shows a window in front, and returns once it has the keyboard's focus.
+	Raise(ctx context.Context, id uint64) error
+	// Dismiss asks a window to close, as its close button would. It may stay, to ask a question.
+	Dismiss(ctx context.Context, id uint64) error
+}
+
+// Clipboard is a Driver that shares the desktop's clipboard.
+type Clipboard interface {
+	// ReadClipboard returns its text, of at most wire.MaxText bytes; empty if it has none.
+	ReadClipboard(ctx context.Context) (string, error)
+	// WriteClipboard returns once an application that pastes would get the text.
+	WriteClipboard(ctx context.Context, text string) error
+}
+
+// Attended is a Driver that can tell a person's input from its own.
+type Attended interface {
+	// WatchPerson has seen called, from any goroutine, for each key, button or move that is not the driver's.
+	WatchPerson(seen func())
+}
+
+// Tracker is a Driver that can ask where the pointer is.
+type Tracker interface {
+	Cursor(ctx context.Context) (image.Point, error)
+}
+
 // Window is a top-level window. Fields that the driver cannot know are zero.
 type Window struct {
-	App   string // the application's name
-	Title string
-	Box   image.Rectangle
+	ID     uint64 // never given to another while the window lives
+	PID    int
+	App    string // the application's name
+	Title  string
+	Box    image.Rectangle // of its content in the screen's pixels, without a frame or a shadow
+	Scale  float64         // pixels in one of the application's units; zero stands for 1
+	Active bool            // it has the keyboard's focus
+	Hidden bool            // it is minimised, or on another workspace
 }
 
 // Pointer is where the pointer is, and the button that is down.

@@ -37,7 +37,7 @@ func (s *Screen) Deliver(ctx context.Context, in surface.Input) (wire.Delivered,
 	case surface.Wheel:
 		return s.wheel(ctx, in.Delta)
 	case surface.Press:
-		return s.withFocus(ctx, func() (wire.Delivered, error) { return s.driver.Press(ctx, in.Chord) })
+		return s.withFocus(ctx, func() (wire.Delivered, error) { return s.driver.Press(ctx, in.Chord, nil) })
 	case surface.Append:
 		text, err := typable(in.Text)
 		if err != nil {

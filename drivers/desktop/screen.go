@@ -22,11 +22,20 @@ type Screen struct {
 
 var _ surface.Surface = (*Screen)(nil)
 
-// New starts watching a driver's screen. The Screen owns the driver from then on.
-func New(driver Driver) *Screen {
+// Access is a desktop's accessibility layer.
+type Access interface{}
+
+// Desktop is one keyboard, pointer and screen, which several sessions share.
+type Desktop struct{ *Screen }
+
+// NewScreen gives a session its own view of the desktop.
+func (d *Desktop) NewScreen() *Screen { return d.Screen }
+
+// New starts watching a driver's screen. The Desktop owns the driver, and access unless it is nil.
+func New(driver Driver, _ Access) *Desktop {
 	s := &Screen{driver: driver, motion: newMotion()}
 	driver.Watch(s.motion.record)
-	return s
+	return &Desktop{s}
 }
 
 // Close closes the driver.

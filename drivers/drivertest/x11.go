@@ -40,6 +40,7 @@ type Desktop struct {
 
 	prefix []string
 	home   string
+	env    []string // of a whole desktop
 }
 
 // X11 starts Xvfb, and returns once it and any window manager are ready.
@@ -88,6 +89,9 @@ func X11(t testing.TB, options Options) *Desktop {
 
 // Env returns the variables that lead a program to the desktop.
 func (d *Desktop) Env() []string {
+	if d.env != nil {
+		return slices.Clone(d.env)
+	}
 	return []string{"DISPLAY=" + d.Display, "XAUTHORITY=" + d.XAuthority}
 }
 

@@ -39,6 +39,9 @@ type Node struct {
 	Hint  string // a link's address, a heading's level, a native list's options, or the form of a field's value
 	State State
 	Box   image.Rectangle
+	// Layer is "ocr" or "detect" for a node that was found in pixels, and Confidence is then from 0 to 1.
+	Layer      string
+	Confidence float32
 }
 
 // State is a set of facts about a node.

@@ -213,7 +213,7 @@ func (k *keyboard) run(ctx context.Context, to receiver, strokes []stroke, missi
 }
 
 // Press presses a chord and releases it.
-func (d *Driver) Press(ctx context.Context, chord wire.Chord) (wire.Delivered, error) {
+func (d *Driver) Press(ctx context.Context, chord wire.Chord, _ func() error) (wire.Delivered, error) {
 	return d.input(ctx, func() (wire.Delivered, error) {
 		symbol, character := keySymbol(chord.Key)
 		if symbol == 0 {

@@ -41,7 +41,7 @@ func (r *rig) open() {
 	r.t.Helper()
 	driver, err := x11.Open(r.Display, r.XAuthority)
 	check(r.t, err)
-	r.screen = desktop.New(driver)
+	r.screen = desktop.New(driver, nil).NewScreen()
 	r.t.Cleanup(func() { _ = driver.Close() })
 }
 

@@ -16,10 +16,6 @@ const (
 	maxID   = 64 // bytes
 )
 
-func handles(action *catalog.Action) bool {
-	return action.Scheme == "browser" || action.Scheme == "desktop" || action.URI() == pingURI
-}
-
 // work is a command that is running.
 type work struct {
 	id, session string
@@ -90,7 +86,7 @@ func validate(cmd wire.Command) (catalog.Call, error) {
 		return catalog.Call{}, err
 	}
 	i := slices.IndexFunc(catalog.Actions, func(a *catalog.Action) bool { return a.URI() == cmd.Action })
-	if i < 0 || !handles(catalog.Actions[i]) {
+	if i < 0 {
 		return catalog.Call{}, wire.Errorf(wire.Unsupported, "this limb has no action %.80q", cmd.Action).Then("upgrade the limb")
 	}
 	return catalog.Actions[i].Bind(cmd.Args)

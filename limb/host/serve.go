@@ -72,9 +72,7 @@ func (h *Host) Serve(ctx context.Context, l link.Link) error {
 	}()
 	hello.Grants = h.grants()
 	for _, action := range catalog.Actions {
-		if handles(action) {
-			hello.Actions = append(hello.Actions, action.URI())
-		}
+		hello.Actions = append(hello.Actions, action.URI())
 	}
 	w, err := greet(ctx, l, wire.Greeting{Hello: &hello})
 	if err != nil && w.Final {

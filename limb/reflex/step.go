@@ -44,6 +44,9 @@ type Args struct {
 	Query, Contains string
 	Region          []int
 	Format          string
+	Marks           bool
+	Grid            int
+	Via             string
 
 	Button  string
 	Count   int
@@ -216,6 +219,9 @@ func (st *Step) Screen() (*Screen, error) {
 
 // Look makes sure that the step knows the screen as it is now.
 func (st *Step) Look() error { return st.look(false) }
+
+// Survey is Look for a verb that needs the elements, even if they must be read from the pixels.
+func (st *Step) Survey() error { return st.look(false) }
 
 // look is Look, or before an input the cheaper glance.
 func (st *Step) look(glance bool) error {

@@ -45,7 +45,7 @@ func (d *displays) get(key displayKey) (*display, error) {
 	if err != nil {
 		return nil, err
 	}
-	opened := &display{desktop.New(driver), newTurn()}
+	opened := &display{desktop.New(driver, nil).NewScreen(), newTurn()}
 	for other, known := range d.open {
 		if other.name == key.name {
 			opened.turn = known.turn // one keyboard, whatever the credentials

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
@@ -38,13 +37,6 @@ var (
 
 // The verbs that mean the same on every surface.
 var (
-	analyze = Action{Verb: "analyze", Query: true, Example: "query=price", Phrases: []string{"look at the page", "what is on the screen"},
-		Help: "List the elements and text, what is in view first",
-		Args: []Arg{
-			limit,
-			{Name: "query", Type: String, Help: "only the rows and elements that hold this text"},
-			within,
-		}}
 	find = Action{Verb: "find", Query: true, Target: MustTarget, Example: "role=button&name=Save", Phrases: []string{"find {name}"},
 		Help: "Describe an element without waiting for it: found, element, matches"}
 	read = Action{Verb: "read", Query: true, Target: MayTarget, Example: "contains=Paid", Phrases: []string{"read the page"},
@@ -52,12 +44,6 @@ var (
 		Args: []Arg{
 			{Name: "contains", Type: String, Help: "report in found whether the text holds this"},
 			limit,
-		}}
-	screenshot = Action{Verb: "screenshot", Query: true, Target: MayTarget, Example: "format=png", Phrases: []string{"take a screenshot"},
-		Help: "Capture the screen, a region or an element as an artifact",
-		Args: []Arg{
-			{Name: "region", Type: Region, Help: "x,y,width,height"},
-			{Name: "format", Type: String, Enum: []string{"png", "jpeg"}, Help: "a page is jpeg and a desktop png unless you say"},
 		}}
 	click = Action{Verb: "click", Target: MustTarget, Example: "role=button&name=Save", Phrases: []string{"click {name}"},
 		Help: "Click, once the target is still, enabled and uncovered",
@@ -156,16 +142,9 @@ var Actions = slices.Concat(
 		Action{Verb: "download", Loads: true, Target: MayTarget, Example: "name=Export", Phrases: []string{"download {name}"},
 			Help: "Click a target or open an address, and wait for its download as an artifact", Args: []Arg{address}},
 	),
-	on("desktop", "screen",
-		byPixels(screenshot, "format=png", "Capture the screen or a region as an artifact"),
-		byPixels(click, "x=640&y=360", "Click at x and y, whatever is there"),
-		byPixels(hover, "x=640&y=360", "Rest the pointer at x and y"),
-		byPixels(typeText, "text=hello&submit=true", "Type into the focus, or click at x and y first; the text is not read back"),
-		byPixels(key, key.Example, "Press a key or a chord in the focus, or click at x and y first"),
-		byPixels(scroll, scroll.Example, "Turn the wheel at x and y, or in the middle of the active window"),
-		byPixels(drag, drag.Example, "Drag from x and y to another point"),
-		batch,
-	),
+	desktopRows,
+	systemRows,
+	pinnedRows,
 	on("runtime", "link",
 		Action{Verb: "ping", Phrases: []string{"ping"},
 			Help: "Do nothing, by the whole path of a command: journal, link and ledger"}),
@@ -192,19 +171,4 @@ func on(scheme, resource string, rows ...Action) []*Action {
 		actions[i] = &row
 	}
 	return actions
-}
-
-// pixelHelp is for the arguments that mean less on a screen that has no elements.
-var pixelHelp = map[string]string{
-	"clear": "refused on a desktop: press ctrl+a first, or ctrl+u in a terminal",
-	"to":    "x,y",
-}
-
-// byPixels words a shared verb for a screen that is known only by its pixels.
-func byPixels(row Action, example, help string) Action {
-	row.Example, row.Help, row.Args = example, help, slices.Clone(row.Args)
-	for i, arg := range row.Args {
-		row.Args[i].Help = cmp.Or(pixelHelp[arg.Name], arg.Help)
-	}
-	return row
 }

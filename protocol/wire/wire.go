@@ -27,6 +27,8 @@ type Command struct {
 	Session string         `json:"session"`
 	Action  string         `json:"action"` // the catalogue's URI, with no target or arguments
 	Args    map[string]any `json:"args,omitempty"`
+	// Screen names a far screen that the limb proxies; empty for its own desktop.
+	Screen string `json:"screen,omitempty"`
 	// Trust lists the origins and applications where `type` may fill a password field.
 	Trust []string `json:"trust,omitempty"`
 	// Env holds the caller's DISPLAY, XAUTHORITY and WAYLAND_DISPLAY. Only the
@@ -36,4 +38,6 @@ type Command struct {
 	Secrets map[string]string `json:"secrets,omitempty"`
 	// Artifacts are the files that the arguments name. Their bytes follow the frame.
 	Artifacts []Artifact `json:"artifacts,omitempty"`
+	// Eyes is set by the limb that receives the command, and is good until it has been answered.
+	Eyes Eyes `json:"-"`
 }
