@@ -27,6 +27,7 @@ const (
 	Crashed       Code = "crashed"
 	NoBrowser     Code = "no_browser"
 	NoDisplay     Code = "no_display"
+	Locked        Code = "locked"
 	Timeout       Code = "timeout"
 	Cancelled     Code = "cancelled"
 	Offline       Code = "offline"
@@ -59,6 +60,7 @@ var Codes = []struct {
 	{Crashed, "The tab, the browser or the display went away.", "Repeat the command, which starts a new one; navigate again first."},
 	{NoBrowser, "No browser was found, or it would not start or answer.", "Install Chrome, Chromium or Edge, or set `LIMBIC_BROWSER`."},
 	{NoDisplay, "The limb has no X display that it can open.", "Start the limb inside the desktop session, or set `DISPLAY`. In an MCP client, put `DISPLAY` and `XAUTHORITY` in the server's `env` setting."},
+	{Locked, "The screen is locked, so input would go to the lock screen.", "Let a person unlock it, then repeat."},
 	{Timeout, "The application did not answer in time.", "Look, then repeat with a longer `timeout` if `delivered` is `no`."},
 	{Cancelled, "The caller or the limb stopped the command.", "Look before you repeat it, unless `delivered` is `no`."},
 	{Offline, "The limb is not linked, or its link broke.", "Start `limb run` on that machine; `brain limbs` shows who is online."},
