@@ -65,10 +65,14 @@ func (term *Terminal) Expect(t testing.TB, want string) {
 		return got == want || !strings.HasPrefix(want, got)
 	})
 	if got != want {
-		same := 0
-		for same < min(len(got), len(want)) && got[same] == want[same] {
-			same++
-		}
-		t.Fatalf("after %d right bytes the terminal received %.60q, want %.60q", same, got[same:], want[same:])
+		t.Fatalf("the terminal received %s", difference(got, want))
 	}
+}
+
+func difference(got, want string) string {
+	same := 0
+	for same < min(len(got), len(want)) && got[same] == want[same] {
+		same++
+	}
+	return fmt.Sprintf("%d right bytes and then %.60q, want %.60q", same, got[same:], want[same:])
 }
