@@ -37,6 +37,7 @@ type Config struct {
 	CDP      string // a running browser to attach to, instead of launching one
 	Browser  string // the program to launch; see cdp.Find
 	Headless bool   // even if there is a display
+	Far      []Far
 }
 
 // Set holds the sessions of one limb.

@@ -1,0 +1,71 @@
+package screens
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"limbic/drivers/desktop"
+	"limbic/drivers/rdp"
+	"limbic/drivers/rfb"
+	"limbic/protocol/wire"
+)
+
+// Far is a screen of another machine, which the limb proxies.
+type Far struct {
+	Name     string
+	Protocol string // "VNC" or "RDP"
+	addr     string
+}
+
+var farName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,62}$`)
+
+// ParseFar reads the NAME=ADDR pairs of VNC and RDP screens.
+func ParseFar(vnc, remote []string) (list []Far, err error) {
+	for i, pair := range slices.Concat(vnc, remote) {
+		far, check := Far{Protocol: "VNC"}, rfb.CheckAddr
+		if i >= len(vnc) {
+			far.Protocol, check = "RDP", rdp.CheckAddr
+		}
+		if pair = strings.TrimSpace(pair); pair == "" {
+			continue
+		}
+		far.Name, far.addr, _ = strings.Cut(pair, "=")
+		switch {
+		case !farName.MatchString(far.Name) || far.addr == "": // not quoted, since it may hold a password
+			return nil, wire.Errorf(wire.BadRequest, "a %s screen is not given as NAME=ADDR", far.Protocol).
+				Then("write it like vm=10.0.0.5:5900, with a name of lower-case letters, digits, - and _")
+		case slices.ContainsFunc(list, func(other Far) bool { return other.Name == far.Name }):
+			return nil, wire.Errorf(wire.BadRequest, "two screens are called %s", far.Name).Then("give each its own name")
+		}
+		if err := check(far.addr); err != nil {
+			return nil, err
+		}
+		list = append(list, far)
+	}
+	return list, nil
+}
+
+// setting reads one of the limb's own variables: that of this screen, or else that of its protocol.
+func (f Far) setting(name string) string {
+	all := "LIMBIC_" + f.Protocol + "_" + name
+	return cmp.Or(os.Getenv(all+"_"+strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))), os.Getenv(all))
+}
+
+// Open connects to the screen. Pinned certificates are kept in stateDir.
+func (f Far) Open(ctx context.Context, stateDir string) (*desktop.Desktop, error) {
+	var driver desktop.Driver
+	var err error
+	if user, password := f.setting("USER"), f.setting("PASSWORD"); f.Protocol == "VNC" {
+		driver, err = rfb.Open(ctx, rfb.Config{Addr: f.addr, User: user, Password: password, StateDir: stateDir})
+	} else {
+		driver, err = rdp.Open(ctx, rdp.Config{Addr: f.addr, User: user, Password: password, StateDir: stateDir})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return desktop.New(driver, nil), nil
+}
