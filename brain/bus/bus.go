@@ -19,6 +19,7 @@ import (
 	"limbic/brain/fleet"
 	"limbic/brain/journal"
 	"limbic/brain/policy"
+	"limbic/brain/sight"
 	"limbic/protocol/catalog"
 	"limbic/protocol/wire"
 )
@@ -38,6 +39,7 @@ type Config struct {
 	Journal *journal.Journal
 	Fleet   *fleet.Fleet
 	Policy  policy.Policy
+	Sight   *sight.Sight // if nil, pictures are finished but not read
 	Log     *slog.Logger // may be nil
 }
 
@@ -59,6 +61,7 @@ type Bus struct {
 // that a crash left without a result.
 func Open(c Config) (*Bus, error) {
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	c.Sight = cmp.Or(c.Sight, &sight.Sight{})
 	b := &Bus{Config: c, patience: usualPatience, unsettled: map[string]*intent{}}
 	var err error
 	if b.sessions, err = loadSessions(c.Home); err != nil {

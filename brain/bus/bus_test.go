@@ -181,8 +181,9 @@ func TestArtifactsAreStoredInStepOrder(t *testing.T) {
 	r := newRig(t)
 	screen, large := must(tiles.Encode(image.NewRGBA(image.Rect(0, 0, 64, 48)))), bytes.Repeat([]byte("0123456789"), 300_000)
 	r.join("laptop").Handle(func(context.Context, wire.Command) wire.Result {
-		result := hosttest.OK()
-		for _, a := range []wire.Artifact{artifact(tiles.MIME, screen), artifact(tiles.MIME, screen), artifact("image/webp", large)} {
+		result, lossy := hosttest.OK(), artifact(tiles.MIME, screen)
+		lossy.Draw = &wire.Drawing{Format: "jpeg"}
+		for _, a := range []wire.Artifact{lossy, artifact(tiles.MIME, screen), artifact("image/webp", large)} {
 			a.Path = "/a/path/that/the/limb/chose"
 			result.Steps = append(result.Steps, wire.Result{Status: wire.OK, Artifacts: []wire.Artifact{a}})
 		}

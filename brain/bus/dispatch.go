@@ -118,14 +118,17 @@ func (b *Bus) dispatch(ctx context.Context, req Request, in *intent, s start) wi
 		cmd.Env = req.Env
 	}
 	var result wire.Result
-	err = s.conn.Call(ctx, wire.Request{Command: cmd, Stamp: in.stamp()}, func(reply wire.Reply) {
+	viewing := b.Sight.Begin(s.conn)
+	cmd.Sight = &wire.Sight{Held: viewing.Held()}
+	err = s.conn.CallSeeing(ctx, wire.Request{Command: cmd, Stamp: in.stamp()}, viewing.Answer, func(reply wire.Reply) {
 		if reply.Result == nil && reply.Error != nil {
 			result = wire.Failure(reply.Error, wire.No)
 			return
 		}
 		result = believe(reply.Result)
-		b.store(&result, req.Call)
+		b.store(&result, viewing)
 	})
+	viewing.End()
 	known := true
 	if err != nil {
 		result, known = b.recover(ctx, in, err)

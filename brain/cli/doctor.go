@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"image"
 	"maps"
 	"os"
 	"os/exec"
@@ -14,6 +15,8 @@ import (
 	"time"
 
 	"limbic/brain/daemon"
+	"limbic/brain/sight/detect"
+	"limbic/brain/sight/ocr"
 	"limbic/brain/views"
 	"limbic/drivers/cdp"
 	"limbic/drivers/x11"
@@ -72,6 +75,7 @@ func (doctorCmd) Run(a *app) error {
 	if settings[daemon.NoLocal] == "" {
 		c.screens(settings)
 	}
+	c.sight(settings)
 	if a.json {
 		a.printJSON(map[string]any{"ok": a.status == 0, "checks": c.checks})
 	}
@@ -125,6 +129,24 @@ func (c *checkup) screens(settings daemon.Settings) {
 	if c.add("display", display, "warn", err) {
 		_ = driver.Close() // nothing was done with it
 	}
+}
+
+// sight has OCR and the detector read a blank picture, which needs all that a real one does.
+func (c *checkup) sight(settings daemon.Settings) {
+	blank := image.NewRGBA(image.Rect(0, 0, 64, 64))
+	reader := ocr.New(ocr.Config{Languages: settings[daemon.OCR]})
+	defer reader.Close()
+	_, err := reader.Read(c.ctx, blank)
+	c.add("ocr", "tesseract, with "+cmp.Or(settings[daemon.OCR], "eng"), "warn", err)
+
+	if settings[daemon.Detect] == "" {
+		c.add("detector", "none, which is optional; "+daemon.Detect+" names a model", "fail", nil)
+		return
+	}
+	detector := detect.New(detect.Config{Model: settings[daemon.Detect], Python: settings[daemon.Python]})
+	defer detector.Close()
+	_, err = detector.Read(c.ctx, blank)
+	c.add("detector", settings[daemon.Detect], "fail", err)
 }
 
 // versionWithin is how long a browser has to print its version.

@@ -15,9 +15,11 @@ import (
 // settingFlags have no env tags, because daemon.ReadSettings reads their
 // variables for every command, and must tell an unset one from an empty one.
 type settingFlags struct {
-	Listen  *string `help:"Take direct links from limbs on this UDP address, such as :7447; '' for none ($$LIMBIC_LISTEN)." env:"-" placeholder:"ADDR"`
-	Relay   *string `help:"Take links through the relay that printed this link; '' for none ($$LIMBIC_RELAY)." env:"-" placeholder:"LINK"`
-	NoLocal *bool   `help:"Leave out the built-in limb ($$LIMBIC_NO_LOCAL)." env:"-"`
+	Listen  *string  `help:"Take direct links from limbs on this UDP address, such as :7447; '' for none ($$LIMBIC_LISTEN)." env:"-" placeholder:"ADDR"`
+	Relay   *string  `help:"Take links through the relay that printed this link; '' for none ($$LIMBIC_RELAY)." env:"-" placeholder:"LINK"`
+	NoLocal *bool    `help:"Leave out the built-in limb ($$LIMBIC_NO_LOCAL)." env:"-"`
+	VNC     []string `help:"Give the built-in limb a VNC screen; repeat for more, or '' for none ($$LIMBIC_VNC)." env:"-" sep:"none" placeholder:"NAME=ADDR"`
+	RDP     []string `help:"Give the built-in limb an RDP screen; repeat for more, or '' for none ($$LIMBIC_RDP)." env:"-" sep:"none" placeholder:"NAME=ADDR"`
 }
 
 func (f settingFlags) client() (*daemon.Client, error) {
@@ -30,6 +32,12 @@ func (f settingFlags) client() (*daemon.Client, error) {
 	}
 	if f.NoLocal != nil {
 		flags[daemon.NoLocal] = strconv.FormatBool(*f.NoLocal)
+	}
+	if f.VNC != nil {
+		flags[daemon.VNC] = strings.Join(f.VNC, ",")
+	}
+	if f.RDP != nil {
+		flags[daemon.RDP] = strings.Join(f.RDP, ",")
 	}
 	return client(flags)
 }

@@ -19,6 +19,9 @@ import (
 	"limbic/brain/fleet"
 	"limbic/brain/journal"
 	"limbic/brain/policy"
+	"limbic/brain/sight"
+	"limbic/brain/sight/detect"
+	"limbic/brain/sight/ocr"
 	"limbic/limb/host"
 	"limbic/limb/session"
 	"limbic/protocol/catalog"
@@ -78,7 +81,7 @@ func (b *Brain) open(ctx context.Context, home string, settings Settings, log *s
 			return err
 		}
 	}
-	if b.Bus, err = bus.Open(bus.Config{Home: home, Journal: b.Journal, Fleet: b.Fleet, Policy: trust, Log: log}); err != nil {
+	if b.Bus, err = bus.Open(bus.Config{Home: home, Journal: b.Journal, Fleet: b.Fleet, Policy: trust, Sight: b.openSight(settings), Log: log}); err != nil {
 		return err
 	}
 	b.onClose(b.Bus.Close)
@@ -86,14 +89,36 @@ func (b *Brain) open(ctx context.Context, home string, settings Settings, log *s
 	return nil
 }
 
+// openSight starts no program: each waits until a limb first needs it.
+func (b *Brain) openSight(settings Settings) *sight.Sight {
+	reader := ocr.New(ocr.Config{Languages: settings[OCR]})
+	b.onClose(reader.Close)
+	s := &sight.Sight{OCR: reader}
+	b.onClose(s.Close)
+	if settings[Detect] != "" {
+		detector := detect.New(detect.Config{Model: settings[Detect], Python: settings[Python]})
+		b.onClose(detector.Close)
+		s.Detector = detector
+	}
+	return s
+}
+
 func (b *Brain) openLocal(dir string, settings Settings, log *slog.Logger) error {
 	grants, err := catalog.ParseGrants(settings[Grants])
 	if err != nil {
 		return err
 	}
-	sessions := session.NewSet(session.Config{Home: dir, CDP: settings[CDP], Browser: settings[Browser], Headless: settings[Headless] != ""})
+	far, err := settings.far()
+	if err != nil {
+		return err
+	}
+	var screens []string
+	for _, screen := range far {
+		screens = append(screens, screen.Name)
+	}
+	sessions := session.NewSet(session.Config{Home: dir, Far: far, CDP: settings[CDP], Browser: settings[Browser], Headless: settings[Headless] != ""})
 	b.onClose(sessions.Close)
-	limb, err := host.Open(host.Config{Dir: dir, Sessions: sessions, Grants: host.Fixed(grants), Local: true, Log: log})
+	limb, err := host.Open(host.Config{Dir: dir, Sessions: sessions, Grants: host.Fixed(grants), Local: true, Screens: screens, Log: log})
 	if err != nil {
 		return err
 	}

@@ -6,11 +6,13 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"limbic/brain/policy"
+	"limbic/limb/session"
 	"limbic/protocol/catalog"
 	"limbic/protocol/identity"
 	"limbic/protocol/wire"
@@ -31,6 +33,11 @@ const (
 	Listen   = "LIMBIC_LISTEN"
 	Relay    = "LIMBIC_RELAY"
 	NoLocal  = "LIMBIC_NO_LOCAL"
+	VNC      = "LIMBIC_VNC"
+	RDP      = "LIMBIC_RDP"
+	OCR      = "LIMBIC_OCR"
+	Detect   = "LIMBIC_DETECT"
+	Python   = "LIMBIC_PYTHON"
 )
 
 // spellings check a value and give its one spelling, which is "" for the default.
@@ -46,13 +53,8 @@ var spellings = map[string]func(string) (string, error){
 		p, err := policy.Parse(text)
 		return strings.Join(p.Trust, ","), err
 	},
-	Browser: func(text string) (string, error) {
-		if filepath.Base(text) == text { // a name to look up on PATH
-			return text, nil
-		}
-		return filepath.Abs(text)
-	},
-	CDP: func(text string) (string, error) { return text, nil },
+	Browser: program,
+	CDP:     func(text string) (string, error) { return text, nil },
 	Listen: func(text string) (string, error) {
 		_, port, _ := net.SplitHostPort(text)
 		if _, err := strconv.ParseUint(port, 10, 16); err != nil {
@@ -69,6 +71,46 @@ var spellings = map[string]func(string) (string, error){
 	},
 	Headless: truth,
 	NoLocal:  truth,
+	VNC: func(text string) (string, error) {
+		_, err := session.ParseFar(list(text), nil)
+		return strings.Join(list(text), ","), err
+	},
+	RDP: func(text string) (string, error) {
+		_, err := session.ParseFar(nil, list(text))
+		return strings.Join(list(text), ","), err
+	},
+	OCR: func(text string) (string, error) {
+		names := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("+, ", r) })
+		if !languages.MatchString(text) || len(names) == 0 {
+			return "", wire.Errorf(wire.BadRequest, "%.80q is not a list of languages", text).Then("give names from tesseract --list-langs, such as eng+deu")
+		}
+		if text = strings.Join(names, "+"); text == "eng" {
+			return "", nil
+		}
+		return text, nil
+	},
+	Detect: filepath.Abs,
+	Python: program,
+}
+
+var languages = regexp.MustCompile(`^[\w/+, -]+$`)
+
+func program(text string) (string, error) {
+	if filepath.Base(text) == text { // a name to look up on PATH
+		return text, nil
+	}
+	return filepath.Abs(text)
+}
+
+// list returns the items of a list with commas, sorted.
+func list(text string) (items []string) {
+	for item := range strings.SplitSeq(text, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	slices.Sort(items)
+	return items
 }
 
 func truth(text string) (string, error) {
@@ -106,8 +148,12 @@ func ReadSettings(flags Settings) (Settings, error) {
 			return nil, bad
 		}
 	}
-	return s, nil
+	_, err := s.far() // a name may be in both lists
+	return s, err
 }
+
+// far returns the far screens of the built-in limb.
+func (s Settings) far() ([]session.Far, error) { return session.ParseFar(list(s[VNC]), list(s[RDP])) }
 
 // over returns s laid over older.
 func (s Settings) over(older Settings) Settings {

@@ -28,7 +28,10 @@ type launch struct {
 }
 
 // callerVariables belong to each caller, and travel with its commands.
-var callerVariables = []string{"DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY"}
+var callerVariables = []string{
+	"DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY", "SWAYSOCK", "DBUS_SESSION_BUS_ADDRESS", "AT_SPI_BUS_ADDRESS",
+	"XDG_RUNTIME_DIR", "XDG_SESSION_TYPE", "XDG_CURRENT_DESKTOP", "XDG_DATA_DIRS", "XDG_DATA_HOME", "XDG_CONFIG_HOME",
+}
 
 // environ is this process's environment for the daemon that l describes.
 func (l launch) environ(home string) []string {

@@ -1,8 +1,11 @@
 package fleet
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -34,6 +37,15 @@ func (c *Conn) Hello() wire.Hello { return *c.hello.Load() }
 // got. If Call returns an error, no reply came and use was not called: the
 // request may or may not have arrived.
 func (c *Conn) Call(ctx context.Context, req wire.Request, use func(wire.Reply)) error {
+	return c.CallSeeing(ctx, req, nil, use)
+}
+
+// Seer answers a limb's glimpse, whose tiles it is given. It returns soon after ctx ends.
+type Seer func(ctx context.Context, glimpse wire.Glimpse, tiles []byte) wire.Sight
+
+// CallSeeing is Call for a command that offers the brain's sight. It calls see
+// for each glimpse, one at a time, and never once use has been called.
+func (c *Conn) CallSeeing(ctx context.Context, req wire.Request, see Seer, use func(wire.Reply)) error {
 	var artifacts []wire.Artifact
 	if req.Command != nil {
 		artifacts = req.Command.Artifacts
@@ -46,14 +58,14 @@ func (c *Conn) Call(ctx context.Context, req wire.Request, use func(wire.Reply))
 	}
 	defer func() { _ = s.Close() }()
 
-	sent := make(chan struct{})
+	x := &exchange{stream: s, see: see}
+	x.writing.Lock()
 	defer context.AfterFunc(ctx, func() {
 		_ = s.SetDeadline(time.Now().Add(cancelGrace))
-		<-sent
-		_ = wire.WriteFrame(s, wire.Cancel{Cancel: true}) // if it is lost, so is the reply
+		x.follow(wire.Followup{Cancel: true})
 	})()
 	err = wire.WriteFrame(s, req, artifacts...)
-	close(sent)
+	x.writing.Unlock()
 	if refusal, ok := errors.AsType[*wire.Error](err); ok {
 		use(wire.Reply{Error: refusal})
 		return nil
@@ -61,8 +73,8 @@ func (c *Conn) Call(ctx context.Context, req wire.Request, use func(wire.Reply))
 		_ = s.CloseWrite() // the limb may have refused it early, and said why
 	}
 
-	var reply wire.Reply
-	if err := wire.ReadFrame(s, &reply); err != nil {
+	reply, err := x.await(ctx)
+	if err != nil {
 		return err
 	}
 	if reply.Result != nil {
@@ -72,6 +84,57 @@ func (c *Conn) Call(ctx context.Context, req wire.Request, use func(wire.Reply))
 	}
 	use(reply)
 	return nil
+}
+
+// exchange is a request's stream, from the request to the reply.
+type exchange struct {
+	stream  link.Stream
+	see     Seer
+	writing sync.Mutex
+}
+
+func (x *exchange) follow(next wire.Followup) {
+	x.writing.Lock()
+	defer x.writing.Unlock()
+	_ = wire.WriteFrame(x.stream, next) // if it is lost, so is the reply
+}
+
+// await reads the reply, and answers the glimpses that come before it. It goes on
+// reading meanwhile, since a limb may give one up and then ask again or reply.
+func (x *exchange) await(ctx context.Context) (wire.Reply, error) {
+	stopSeeing := func() {}
+	defer func() { stopSeeing() }()
+	for glimpses := 1; ; glimpses++ {
+		var reply wire.Reply
+		if err := wire.ReadFrame(x.stream, &reply); err != nil || reply.Glimpse == nil {
+			return reply, err
+		}
+		glimpse := *reply.Glimpse
+		if x.see == nil || glimpses > wire.MaxGlimpses || glimpse.Size < 0 || glimpse.Size > wire.MaxTiles {
+			x.follow(wire.Followup{Cancel: true})
+			return wire.Reply{}, wire.Errorf(wire.Internal, "the limb asked more of the brain's sight than the protocol allows").Then("check that the limb is up to date")
+		}
+		stopSeeing()
+		var tiles bytes.Buffer
+		if _, err := io.CopyN(&tiles, steady{ctx, x.stream}, glimpse.Size); err != nil {
+			return wire.Reply{}, err
+		}
+		if _ = x.stream.SetReadDeadline(time.Time{}); ctx.Err() != nil {
+			_ = x.stream.SetReadDeadline(time.Now().Add(cancelGrace))
+		}
+		wanted, giveUp := context.WithCancel(ctx)
+		var seeing sync.WaitGroup
+		seeing.Go(func() {
+			if sight := x.see(wanted, glimpse, tiles.Bytes()); wanted.Err() == nil {
+				sight.Serial = glimpse.Serial
+				x.follow(wire.Followup{Sight: &sight})
+			}
+		})
+		stopSeeing = func() {
+			giveUp()
+			seeing.Wait()
+		}
+	}
 }
 
 func (c *Conn) open(ctx context.Context) (link.Stream, error) {

@@ -1,42 +1,109 @@
 // Package sight turns the pixels that a limb lends into pictures that people and
-// models can read. Capturing is left to the limb, and storing to the journal.
+// models can read, and tells a limb what its pixels show. Capturing is left to the
+// limb, storing to the journal, and recognition to packages ocr and detect.
 package sight
 
 import (
-	"bytes"
-	"image/jpeg"
+	"context"
+	"image"
+	"slices"
 
 	"limbic/protocol/tiles"
 	"limbic/protocol/wire"
 )
 
-const (
-	mimePNG     = "image/png"
-	mimeJPEG    = "image/jpeg"
-	jpegQuality = 80
-)
+// Reader finds elements in pixels, which it does not change.
+type Reader interface {
+	Read(ctx context.Context, pixels *image.RGBA) ([]wire.Sighting, error)
+}
 
-// Encode returns a picture as an image file, with its media type. Tiles become
-// the format, which is "png", "jpeg" or empty for PNG. PNG and JPEG pass through.
-func Encode(mime string, data []byte, format string) (string, []byte, error) {
-	if format != "" && format != "png" && format != "jpeg" {
-		return "", nil, wire.Errorf(wire.BadRequest, "%.40q is not a picture format", format).Then("use png or jpeg")
+// Sight is a brain's sight. It is safe for concurrent use, and its zero value reads nothing.
+type Sight struct {
+	OCR      Reader
+	Detector Reader // may be nil
+
+	cache cache
+}
+
+// Close forgets the frames. The Readers are left to their owner.
+func (s *Sight) Close() { s.cache.close() }
+
+// Viewing is one command's use of a Sight. Its methods are called one at a time.
+type Viewing struct {
+	sight *Sight
+	link  any
+	held  []*entry
+	last  *frame // of the last artifact
+}
+
+// Begin holds the recent frames that came over a link, which is any comparable
+// value, until End. One link can never build on the frames of another.
+func (s *Sight) Begin(link any) *Viewing {
+	return &Viewing{sight: s, link: link, held: s.cache.pinAll(link)}
+}
+
+// End lets go of the frames.
+func (v *Viewing) End() {
+	v.sight.cache.unpin(v.held...)
+	v.held, v.last = nil, nil
+}
+
+// Held lists the frames that the limb may build on.
+func (v *Viewing) Held() (ids []wire.PictureID) {
+	for _, e := range v.held {
+		ids = append(ids, e.id)
 	}
-	if mime == mimePNG || mime == mimeJPEG {
-		return mime, data, nil
-	}
-	if mime != tiles.MIME {
-		return "", nil, wire.Errorf(wire.Unsupported, "cannot read a picture of type %.80q", mime).Then("upgrade the brain")
-	}
-	screen, err := tiles.Decode(data, nil)
+	return ids
+}
+
+// decode makes the frame that tiles give.
+func (v *Viewing) decode(data []byte) (*frame, error) {
+	patch, err := tiles.Parse(data)
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
-	if format == "jpeg" {
-		var out bytes.Buffer
-		err = jpeg.Encode(&out, screen, &jpeg.Options{Quality: jpegQuality})
-		return mimeJPEG, out.Bytes(), err
+	if patch.Base == 0 {
+		return paint(patch, nil)
 	}
-	data, err = encodePNG(screen)
-	return mimePNG, data, err
+	base := v.last
+	if i := slices.Index(v.Held(), patch.Base); i >= 0 {
+		base = v.held[i].frame
+	}
+	if base == nil || base.id != patch.Base || base.size != patch.Bounds.Size() {
+		return nil, wire.Errorf(wire.Internal, "the picture builds on one that the brain does not have").Then("take the screenshot again")
+	}
+	return paint(patch, base)
+}
+
+// keep offers a frame to later commands. It returns its entry, held, or nil.
+func (v *Viewing) keep(f *frame) *entry {
+	if f.id == 0 {
+		return nil
+	}
+	return v.sight.cache.pin(v.link, f)
+}
+
+// Answer tells a limb what the tiles of a glimpse show.
+func (v *Viewing) Answer(ctx context.Context, glimpse wire.Glimpse, data []byte) wire.Sight {
+	f, err := v.decode(data)
+	v.held = slices.DeleteFunc(v.held, func(e *entry) bool {
+		needed := slices.Contains(glimpse.Keep, e.id)
+		if !needed {
+			v.sight.cache.unpin(e)
+		}
+		return !needed
+	})
+	var sightings []wire.Sighting
+	if err == nil {
+		if !slices.Contains(v.Held(), f.id) {
+			if e := v.keep(f); e != nil {
+				v.held = append(v.held, e)
+			}
+		}
+		sightings, err = v.sight.read(ctx, f.image())
+	}
+	if err != nil {
+		return wire.Sight{Held: v.Held(), Error: wire.AsError(err)}
+	}
+	return wire.Sight{Held: v.Held(), Sightings: sightings}
 }

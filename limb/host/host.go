@@ -58,12 +58,13 @@ type Config struct {
 	Sessions Sessions // not used before the first Serve
 	// Grants is asked before every command, so a change holds at once. While it
 	// fails, nothing is granted.
-	Grants func() (catalog.Grants, error)
-	Local  bool                                // this is the built-in limb, which heeds Command.Env
-	Linked func(name string, route link.Route) // called each time that a brain admits the limb; may be nil
-	Routes func(routes []string)               // told the routes that the ticket lacked, before Linked; may be nil
-	Rest   func()                              // called once after work, when no request has come for a second; may be nil
-	Log    *slog.Logger                        // may be nil
+	Grants  func() (catalog.Grants, error)
+	Local   bool                                // this is the built-in limb, which heeds Command.Env
+	Screens []string                            // the names of the far screens that the Sessions proxy
+	Linked  func(name string, route link.Route) // called each time that a brain admits the limb; may be nil
+	Routes  func(routes []string)               // told the routes that the ticket lacked, before Linked; may be nil
+	Rest    func()                              // called once after work, when no request has come for a second; may be nil
+	Log     *slog.Logger                        // may be nil
 }
 
 // Fixed is a Config's Grants that never change.
@@ -81,6 +82,7 @@ type Host struct {
 	ctx         context.Context // ends at Close
 	cancel      context.CancelFunc
 	workers     sync.WaitGroup
+	prints      prints
 
 	mu       sync.Mutex
 	serial   uint64

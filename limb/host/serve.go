@@ -60,7 +60,7 @@ func (h *Host) Serve(ctx context.Context, l link.Link) error {
 	h.mu.Lock()
 	h.serial++
 	h.links++
-	hello := wire.Hello{Protocol: wire.Speaks, Build: wire.Version, OS: runtime.GOOS, Ledger: h.ledgerName, Run: h.run, Serial: h.serial}
+	hello := wire.Hello{Protocol: wire.Speaks, Build: wire.Version, OS: runtime.GOOS, Screens: h.Screens, Ledger: h.ledgerName, Run: h.run, Serial: h.serial}
 	h.mu.Unlock()
 	admitted := false
 	defer func() {
@@ -182,12 +182,23 @@ func (h *Host) serveStream(s link.Stream) {
 	ctx, cancel := context.WithCancel(h.ctx)
 	defer cancel()
 	parted := make(chan struct{})
+	eyes := newEyes(&h.prints, s, drained, parted)
+	if req.Command != nil {
+		eyes.open(req.Command)
+	}
 	go func() {
 		defer close(parted)
 		<-drained
-		for c := new(wire.Cancel); wire.ReadFrame(s, c) == nil; {
-			if c.Cancel {
+		for {
+			var next wire.Followup
+			if wire.ReadFrame(s, &next) != nil {
+				return
+			}
+			if next.Cancel {
 				cancel()
+			}
+			if next.Sight != nil {
+				eyes.hear(next.Sight)
 			}
 		}
 	}()
@@ -199,6 +210,7 @@ func (h *Host) serveStream(s link.Stream) {
 	if req.Command != nil {
 		wire.CloseArtifacts(req.Command.Artifacts)
 	}
+	eyes.shut()
 	if send(s, reply) != nil {
 		_ = s.Close()
 	}

@@ -61,6 +61,7 @@ func screenshot(st *Step) error {
 	st.Result.Set("width", size.X)
 	st.Result.Set("height", size.Y)
 	st.Attach(picture.MIME, "", picture.Data)
+	st.Result.Artifacts[len(st.Result.Artifacts)-1].Draw = &wire.Drawing{Format: st.Args.Format}
 	st.reported = true
 	return nil
 }

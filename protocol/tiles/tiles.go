@@ -1,9 +1,10 @@
 // Package tiles is the form in which a desktop's pixels travel: rectangles of a
 // screen, compressed cheaply. Turning them into an image file is left to the brain.
 //
-// Numbers are unsigned, 16 bits and big-endian, but for the version's one byte:
+// Numbers are unsigned and big-endian. The version has 8 bits, id and base have 64,
+// and the rest have 16. Version 1 stands alone, and lacks id and base:
 //
-//	"LTIL" version width height count
+//	"LTIL" version id base width height count
 //	count times: x y width height
 //	zstd: each rectangle's rows in turn, top first, as red, green and blue bytes
 package tiles
@@ -29,9 +30,10 @@ const MIME = "application/vnd.limbic.tiles"
 const MaxPixels = 1 << 25
 
 const (
-	magic   = "LTIL"
-	version = 1
-	window  = 1 << 19 // bytes of zstd history, which sets the memory that either end needs
+	magic  = "LTIL"
+	alone  = 1 // the versions
+	linked = 2
+	window = 1 << 19 // bytes of zstd history, which sets the memory that either end needs
 )
 
 type header struct{ Width, Height, Count uint16 }
@@ -40,10 +42,23 @@ type tile struct{ X, Y, Width, Height uint16 }
 
 // Encode packs the given parts of a screen whose corner is at the origin. Alpha is dropped.
 func Encode(screen *image.RGBA, parts ...image.Rectangle) ([]byte, error) {
+	return encode(append([]byte(magic), alone), screen, parts)
+}
+
+// EncodeOver packs the parts in which a screen differs from the picture base, which may be nil.
+func EncodeOver(screen *image.RGBA, now, base *Print) ([]byte, error) {
+	parts, baseID := []image.Rectangle{screen.Rect}, wire.PictureID(0)
+	if base != nil && base.Size == now.Size {
+		parts, baseID = now.Diff(base), base.ID
+	}
+	head := binary.BigEndian.AppendUint64(append([]byte(magic), linked), uint64(now.ID))
+	return encode(binary.BigEndian.AppendUint64(head, uint64(baseID)), screen, parts)
+}
+
+func encode(head []byte, screen *image.RGBA, parts []image.Rectangle) ([]byte, error) {
 	if err := check(screen.Rect, parts); err != nil {
 		return nil, err
 	}
-	head := append([]byte(magic), version)
 	put := func(numbers ...int) {
 		for _, n := range numbers {
 			head = binary.BigEndian.AppendUint16(head, uint16(n))
@@ -77,32 +92,66 @@ func Encode(screen *image.RGBA, parts ...image.Rectangle) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// Decode paints the tiles onto previous and returns it. If previous is nil or of
-// another size it starts a new screen, which is transparent where no tile lies.
-// After an error, previous may be partly painted.
-func Decode(data []byte, previous *image.RGBA) (*image.RGBA, error) {
+// Patch is tiles whose layout has been read and checked.
+type Patch struct {
+	ID     wire.PictureID // of the picture that it makes
+	Base   wire.PictureID // of the one that it is painted over
+	Bounds image.Rectangle
+	Parts  []image.Rectangle
+	pixels []byte
+}
+
+// Parse reads the layout of tiles.
+func Parse(data []byte) (*Patch, error) {
 	rest, ok := bytes.CutPrefix(data, []byte(magic))
 	if !ok || len(rest) == 0 {
 		return nil, damaged(errors.New("it has no header"))
 	}
-	if rest[0] != version {
-		return nil, wire.Errorf(wire.Unsupported, "the picture has format version %d, and this build reads version %d", rest[0], version).
+	in := bytes.NewBuffer(rest[1:])
+	var ids [2]uint64
+	var err error
+	switch rest[0] {
+	case alone:
+	case linked:
+		err = binary.Read(in, binary.BigEndian, &ids)
+	default:
+		return nil, wire.Errorf(wire.Unsupported, "the picture has format version %d, and this build reads up to version %d", rest[0], linked).
 			Then("upgrade the brain")
 	}
-	in := bytes.NewReader(rest[1:])
-	bounds, parts, err := readLayout(in)
+	p := &Patch{ID: wire.PictureID(ids[0]), Base: wire.PictureID(ids[1])}
+	if err == nil {
+		p.Bounds, p.Parts, err = readLayout(in)
+	}
 	if err != nil {
 		return nil, damaged(err)
 	}
-	if err := check(bounds, parts); err != nil {
+	p.pixels = in.Bytes()
+	return p, check(p.Bounds, p.Parts)
+}
+
+// Paint writes the parts into the rows of RGBA pixels that row gives.
+// After an error, they may be partly painted.
+func (p *Patch) Paint(row func(y int) []byte) error {
+	if err := p.paint(row); err != nil {
+		return damaged(err)
+	}
+	return nil
+}
+
+// Decode paints the tiles onto previous and returns it. If previous is nil or of
+// another size it starts a new screen, which is transparent where no tile lies.
+// After an error, previous may be partly painted.
+func Decode(data []byte, previous *image.RGBA) (*image.RGBA, error) {
+	p, err := Parse(data)
+	if err != nil {
 		return nil, err
 	}
 	screen := previous
-	if screen == nil || screen.Rect != bounds {
-		screen = image.NewRGBA(bounds)
+	if screen == nil || screen.Rect != p.Bounds {
+		screen = image.NewRGBA(p.Bounds)
 	}
-	if err := paint(screen, parts, in); err != nil {
-		return nil, damaged(err)
+	if err := p.Paint(func(y int) []byte { return screen.Pix[y*screen.Stride:] }); err != nil {
+		return nil, err
 	}
 	return screen, nil
 }
@@ -123,20 +172,20 @@ func readLayout(in io.Reader) (image.Rectangle, []image.Rectangle, error) {
 	return image.Rect(0, 0, int(head.Width), int(head.Height)), parts, nil
 }
 
-func paint(screen *image.RGBA, parts []image.Rectangle, in io.Reader) error {
-	unpacker, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window))
+func (p *Patch) paint(rowAt func(y int) []byte) error {
+	unpacker, err := zstd.NewReader(bytes.NewReader(p.pixels), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window))
 	if err != nil {
 		return err
 	}
 	defer unpacker.Close()
-	buffer := make([]byte, 3*screen.Rect.Dx())
-	for _, part := range parts {
+	buffer := make([]byte, 3*p.Bounds.Dx())
+	for _, part := range p.Parts {
 		row := buffer[:3*part.Dx()]
 		for y := part.Min.Y; y < part.Max.Y; y++ {
 			if _, err := io.ReadFull(unpacker, row); err != nil {
 				return err
 			}
-			pix := screen.Pix[screen.PixOffset(part.Min.X, y):]
+			pix := rowAt(y)[4*part.Min.X:]
 			for from := row; len(from) >= 3 && len(pix) >= 4; from, pix = from[3:], pix[4:] {
 				pix[0], pix[1], pix[2], pix[3] = from[0], from[1], from[2], 0xff
 			}

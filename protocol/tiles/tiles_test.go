@@ -55,7 +55,7 @@ func TestBadPicturesAreRefused(t *testing.T) {
 		data []byte
 		want wire.Code
 	}{
-		"newer version":  {edit(4, 2), wire.Unsupported},
+		"newer version":  {edit(4, 3), wire.Unsupported},
 		"huge screen":    {edit(5, 0xff, 0xff, 0xff, 0xff), wire.TooLarge},
 		"tile outside":   {edit(12, 1), wire.Internal},
 		"surplus pixels": {edit(18, 7), wire.Internal},

@@ -58,7 +58,8 @@ type Hello struct {
 	Build    string   `json:"build"`
 	OS       string   `json:"os"`
 	Grants   []string `json:"grants"`
-	Actions  []string `json:"actions"` // the catalogue's URIs that the limb can run
+	Actions  []string `json:"actions"`           // the catalogue's URIs that the limb can run
+	Screens  []string `json:"screens,omitempty"` // the names of the far screens that it proxies
 	// Ledger names this ledger on this machine. "Never seen" is believed only
 	// from the ledger that the command was sent to.
 	Ledger string `json:"ledger"`
@@ -103,8 +104,17 @@ type Cancel struct {
 	Cancel bool `json:"cancel"`
 }
 
+// Followup is any frame that a brain sends after a Request: a Cancel, or the answer to a Glimpse.
+type Followup struct {
+	Cancel bool   `json:"cancel,omitempty"`
+	Sight  *Sight `json:"sight,omitempty"`
+}
+
 // Reply answers a Request. The bytes of the Result's artifacts follow it.
 type Reply struct {
+	// Glimpse makes this frame a question to the brain. The real Reply is still to come.
+	Glimpse *Glimpse `json:"glimpse,omitempty"`
+
 	Result *Result `json:"result,omitempty"`
 	Unseen bool    `json:"unseen,omitempty"` // to Ask: the command never ran, and never will
 	Error  *Error  `json:"error,omitempty"`  // the request was refused, and nothing was done

@@ -40,6 +40,8 @@ type Artifact struct {
 	Name   string `json:"name,omitempty"`
 	Size   int64  `json:"size"`
 	Path   string `json:"path,omitempty"`
+	// Draw is set by a limb on a picture that the brain is to finish. It is not stored.
+	Draw *Drawing `json:"draw,omitempty"`
 	// Body gives the Size bytes that follow the frame. Whoever sends it closes it.
 	Body io.ReadCloser `json:"-"`
 }

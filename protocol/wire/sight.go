@@ -5,10 +5,19 @@ import (
 	"image"
 )
 
+// Limits on what a limb asks of the brain's sight.
+const (
+	MaxTiles     = 128 << 20 // bytes in one picture
+	MaxGlimpses  = 4096      // in one command
+	MaxSightings = 4096      // in one answer
+	MaxMarks     = 1000      // on one picture
+)
+
 // Eyes are a limb's way to the brain's sight, while it works on one command.
 // Pixels are given in an image whose corner is at the origin, and are not kept.
 type Eyes interface {
 	// Pack returns pixels as tiles for an artifact, without those that the brain has.
+	// The next may build on them, so each must be attached to the result, in order.
 	Pack(pixels *image.RGBA) ([]byte, error)
 	// Read asks the brain what the pixels show. The answer is in reading order.
 	Read(ctx context.Context, pixels *image.RGBA) ([]Sighting, error)
@@ -25,4 +34,43 @@ type Sighting struct {
 	Box        image.Rectangle `json:"box"`
 	Confidence float64         `json:"confidence"` // from 0 to 1
 	Layer      string          `json:"layer"`      // "ocr" or "detect"
+}
+
+// PictureID names a picture for as long as one link lasts. Zero names none.
+// In JSON it is a number, which is below 2^53.
+type PictureID uint64
+
+// Glimpse asks the brain what some pixels show. Size bytes of tiles follow its frame.
+// A command has one under way at a time: another gives up the one before it.
+type Glimpse struct {
+	Serial int   `json:"serial"` // counts a command's glimpses, from 1
+	Size   int64 `json:"size"`
+	// Keep lists the held pictures that the result's artifacts build on. The brain may let go of the rest.
+	Keep []PictureID `json:"keep,omitempty"`
+}
+
+// Sight answers a Glimpse. In a Command it has only Held.
+type Sight struct {
+	Serial int `json:"serial,omitempty"`
+	// Held lists the pictures that tiles may build on, until the command's next Glimpse or its end.
+	Held      []PictureID `json:"held,omitempty"`
+	Sightings []Sighting  `json:"sightings,omitempty"`
+	Error     *Error      `json:"error,omitempty"`
+}
+
+// Drawing says how the brain finishes a picture: it enlarges it, draws on it, and encodes it.
+type Drawing struct {
+	Format string `json:"format,omitempty"` // png, jpeg or webp; empty leaves a file as it is, and makes tiles a PNG
+	// Size is that of the finished picture, if it is to be larger than the one that is sent.
+	Size image.Point `json:"size,omitzero"`
+	// View is what the picture shows, in the caller's pixels. Marks and Grid are in those too.
+	View  image.Rectangle `json:"view,omitzero"`
+	Marks []Mark          `json:"marks,omitempty"`
+	Grid  int             `json:"grid,omitempty"` // the spacing of its lines
+}
+
+// Mark is an element to outline and label.
+type Mark struct {
+	Label string          `json:"label"`
+	Box   image.Rectangle `json:"box"`
 }

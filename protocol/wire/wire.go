@@ -31,13 +31,15 @@ type Command struct {
 	Screen string `json:"screen,omitempty"`
 	// Trust lists the origins and applications where `type` may fill a password field.
 	Trust []string `json:"trust,omitempty"`
-	// Env holds the caller's DISPLAY, XAUTHORITY and WAYLAND_DISPLAY. Only the
-	// built-in limb, which shares the caller's machine, is sent them or heeds them.
+	// Env holds the caller's variables that lead to its desktop, such as DISPLAY. Only
+	// the built-in limb, which shares the caller's machine, is sent them or heeds them.
 	Env map[string]string `json:"env,omitempty"`
 	// Secrets holds the values that the arguments name. They are never recorded.
 	Secrets map[string]string `json:"secrets,omitempty"`
 	// Artifacts are the files that the arguments name. Their bytes follow the frame.
 	Artifacts []Artifact `json:"artifacts,omitempty"`
+	// Sight is set by a brain that answers a Glimpse and keeps recent pictures.
+	Sight *Sight `json:"sight,omitempty"`
 	// Eyes is set by the limb that receives the command, and is good until it has been answered.
 	Eyes Eyes `json:"-"`
 }

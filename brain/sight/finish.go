@@ -1,0 +1,102 @@
+package sight
+
+import (
+	"bytes"
+	"cmp"
+	"image"
+	"image/jpeg"
+	_ "image/png" // a page's picture, to be drawn on
+
+	"github.com/HugoSmits86/nativewebp"
+	"golang.org/x/image/draw"
+
+	"limbic/protocol/tiles"
+	"limbic/protocol/wire"
+)
+
+const (
+	jpegQuality = 80
+	maxSide     = 8192 // pixels, of a picture that is drawn on or enlarged
+)
+
+// Finish returns an artifact as an image file, with its media type. The artifacts
+// of one command must come in order. A file that needs no work passes through.
+func (v *Viewing) Finish(mime string, data []byte, d wire.Drawing) (string, []byte, error) {
+	plain := d.Size == image.Point{} && len(d.Marks) == 0 && d.Grid == 0
+	format := cmp.Or(d.Format, "png")
+	var picture *image.RGBA
+	switch {
+	case mime == tiles.MIME:
+		f, err := v.decode(data)
+		if err != nil {
+			return "", nil, err
+		}
+		if e := v.keep(f); e != nil {
+			v.sight.cache.unpin(e)
+		}
+		if v.last = f; plain && format == "png" {
+			return "image/png", f.png(), nil
+		}
+		picture = f.image()
+	case plain && (d.Format == "" || mime == "image/"+format):
+		return mime, data, nil
+	default:
+		var err error
+		if picture, err = decodeFile(data); err != nil {
+			return "", nil, err
+		}
+	}
+	if d.Size != (image.Point{}) {
+		if err := checkSize(d.Size); err != nil {
+			return "", nil, err
+		}
+		large := image.NewRGBA(image.Rectangle{Max: d.Size})
+		draw.CatmullRom.Scale(large, large.Rect, picture, picture.Rect, draw.Src, nil)
+		picture = large
+	}
+	if err := annotate(picture, d); err != nil {
+		return "", nil, err
+	}
+	data, err := encode(picture, format)
+	return "image/" + format, data, err
+}
+
+func checkSize(size image.Point) error {
+	if min(size.X, size.Y) < 1 || max(size.X, size.Y) > maxSide || size.X*size.Y > tiles.MaxPixels {
+		return wire.Errorf(wire.TooLarge, "cannot draw a picture of %dx%d", size.X, size.Y).Then("capture a smaller region")
+	}
+	return nil
+}
+
+func decodeFile(data []byte) (*image.RGBA, error) {
+	var file image.Image
+	config, _, err := image.DecodeConfig(bytes.NewReader(data))
+	if err == nil {
+		if err := checkSize(image.Pt(config.Width, config.Height)); err != nil {
+			return nil, err
+		}
+		file, _, err = image.Decode(bytes.NewReader(data))
+	}
+	if err != nil {
+		return nil, wire.Errorf(wire.Unsupported, "cannot read the limb's picture: %v", err).Then("take it again, or upgrade the brain")
+	}
+	picture := image.NewRGBA(image.Rectangle{Max: file.Bounds().Size()})
+	draw.Draw(picture, picture.Rect, file, file.Bounds().Min, draw.Src)
+	return picture, nil
+}
+
+func encode(picture *image.RGBA, format string) ([]byte, error) {
+	var out bytes.Buffer
+	var err error
+	switch format {
+	case "png":
+		return frameOf(picture).png(), nil
+	case "jpeg":
+		err = jpeg.Encode(&out, picture, &jpeg.Options{Quality: jpegQuality})
+	case "webp":
+		err = nativewebp.Encode(&out, picture, nil)
+	default:
+		err = wire.Errorf(wire.BadRequest, "%.40q is not a picture format", format).Then("use png, jpeg or webp")
+	}
+	return out.Bytes(), err
+}
