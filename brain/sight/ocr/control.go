@@ -1,0 +1,281 @@
+package ocr
+
+import (
+	"image"
+	"slices"
+	"strings"
+)
+
+const (
+	roleText     = "text"
+	roleButton   = "button"
+	roleTextbox  = "textbox"
+	roleCheckbox = "checkbox"
+	roleRadio    = "radio"
+	roleCombobox = "combobox"
+
+	minControlHeight, maxControlHeight = 14, 96
+	// maxFaces bounds the boxes that are weighed against one another.
+	maxFaces = 4000
+	// labelReach is how far to the left of its field a label is looked for.
+	labelReach = 300
+)
+
+// element is something to report, before its lines are read.
+type element struct {
+	role    string
+	box     image.Rectangle
+	lines   []*line
+	checked bool
+}
+
+// face is a small box that may be a control.
+type face struct {
+	*surface
+	outer    image.Rectangle
+	outlined bool
+	content  []*line // from left to right
+}
+
+// layout is the state of sorting a scene's lines into elements.
+type layout struct {
+	*scene
+	near  grid
+	faces []*face
+	taken map[*line]bool
+	found []*element
+}
+
+func (s *scene) elements() []*element {
+	words := s.words()
+	for _, w := range words {
+		w.arrow = len(w.blobs) <= 1 && s.pointsDown(w.box, w.paper)
+	}
+	lay := &layout{scene: s, taken: map[*line]bool{}}
+	lines := s.phrases(lay.takeToggles(words))
+	lines = slices.DeleteFunc(lines, func(l *line) bool {
+		dash := l.box.Dx() >= 4 && l.box.Dx() <= 24
+		return l.box.Dy() < minTextHeight && !dash && len(l.blobs) == 0 || !s.clean(l) && !l.caret
+	})
+	lay.near = newGrid(lines)
+	lay.findFaces()
+	for _, f := range lay.faces {
+		lay.classify(f)
+	}
+	for _, l := range lines {
+		if !lay.taken[l] && l.legible() && l.box.Dy() >= minTextHeight {
+			lay.found = append(lay.found, &element{role: roleText, box: l.box, lines: []*line{l}})
+		}
+	}
+	return lay.found
+}
+
+func (l *line) legible() bool { return l.ink != nil && !l.arrow }
+
+// takeToggles finds check boxes and radio buttons, and returns the other words.
+func (lay *layout) takeToggles(words []*line) []*line {
+	near := newGrid(words)
+	try := func(box image.Rectangle) {
+		role, checked := lay.toggle(box)
+		if role == "" {
+			return
+		}
+		// The letter O is as round as a radio button, but no taller than the text beside it.
+		labelled := false
+		for w := range near.around(image.Rect(box.Min.X-labelReach, box.Min.Y, box.Max.X+3*box.Dx(), box.Max.Y)) {
+			if w.box.Overlaps(box) || len(w.blobs) == 0 || !level(w.box, box) {
+				continue
+			} else if gap := max(w.box.Min.X-box.Max.X, box.Min.X-w.box.Max.X); role == roleRadio && gap < box.Dx() &&
+				abs(w.baseline()-box.Max.Y) <= 1 && box.Min.Y >= w.box.Min.Y-1 && box.Dy() <= w.box.Dy() && gap < 4 {
+				return
+			}
+			labelled = labelled || w.box.Dx() > w.box.Dy() || w.box.Min.X > box.Min.X
+		}
+		if !labelled && role == roleRadio || slices.ContainsFunc(lay.found, func(e *element) bool { return e.box.Overlaps(box) }) {
+			return
+		}
+		lay.found = append(lay.found, &element{role: role, box: box, checked: checked})
+		for w := range near.around(box) {
+			lay.taken[w] = lay.taken[w] || w.box.In(box.Inset(-2))
+		}
+	}
+	for _, w := range words {
+		if len(w.blobs) <= 3 && len(lay.found) < maxFaces {
+			try(w.box)
+		}
+	}
+	for _, s := range lay.surfaces {
+		if s.box.Dx() <= maxToggle && len(lay.found) < maxFaces {
+			box, _ := lay.outline(s.box)
+			try(box)
+		}
+	}
+	return slices.DeleteFunc(words, func(w *line) bool { return lay.taken[w] })
+}
+
+func (lay *layout) findFaces() {
+	for _, s := range lay.surfaces {
+		if h := s.box.Dy(); !s.boxed() || h < minControlHeight || h > maxControlHeight || len(lay.faces) == maxFaces {
+			continue
+		}
+		f := &face{surface: s}
+		f.outer, f.outlined = lay.outline(s.box)
+		for l := range lay.near.around(s.box) {
+			if l.box.In(s.box) && !slices.Contains(f.content, l) {
+				f.content = append(f.content, l)
+			}
+		}
+		slices.SortFunc(f.content, func(a, b *line) int { return a.box.Min.X - b.box.Min.X })
+		lay.faces = append(lay.faces, f)
+	}
+	// The larger come first, so that a field claims its selection before that is taken for a button.
+	slices.SortStableFunc(lay.faces, func(a, b *face) int { return b.hull - a.hull })
+}
+
+// classify adds the control that a face is, if it is clearly one.
+func (lay *layout) classify(f *face) {
+	if slices.ContainsFunc(lay.found, func(e *element) bool { return e.box.Overlaps(f.box) }) {
+		return // part of a control, or a panel that holds one
+	}
+	selected, ok := lay.selection(f)
+	if !ok {
+		return
+	}
+	var texts []*line
+	var all image.Rectangle
+	arrow, caret := false, selected != nil
+	for _, l := range f.content {
+		caret = caret || l.caret
+		if selected != nil && l.box.Overlaps(selected.box.Inset(-1)) {
+			continue
+		} else if l.arrow && f.box.Max.X-l.box.Max.X < f.box.Dy() {
+			arrow = true
+		} else if l.legible() && (len(l.blobs) > 0 || len(f.content) == 1) {
+			texts, all = append(texts, l), all.Union(l.box)
+		}
+	}
+	if selected != nil {
+		texts, all = append(texts, selected), all.Union(selected.box)
+		slices.SortFunc(texts, func(a, b *line) int { return a.box.Min.X - b.box.Min.X })
+	}
+	w, h := f.box.Dx(), f.box.Dy()
+	left, right := all.Min.X-f.box.Min.X, f.box.Max.X-all.Max.X
+	oneRow := len(texts) == 0 || abs(all.Min.Y+all.Max.Y-f.box.Min.Y-f.box.Max.Y) <= max(8, h/3) && h <= 7*max(all.Dy(), 10) &&
+		!slices.ContainsFunc(texts, func(l *line) bool { return !level(l.box, texts[0].box) })
+	// Icons are squarish, and may stand at either end of a control.
+	words := slices.DeleteFunc(slices.Clone(texts), func(l *line) bool { return len(texts) > 1 && 2*l.box.Dx() < 3*l.box.Dy() })
+	e := &element{box: f.outer, lines: texts}
+	opener := lay.opener(f)
+	switch {
+	case !oneRow || len(words) > 1 && !caret && !lay.labelled(f):
+		return
+	case arrow && w > 2*h-h/2 && (f.outlined || lay.labelled(f)):
+		e.role = roleCombobox
+	case opener != nil && f.outlined && w > 2*h:
+		e.role, e.box = roleCombobox, f.outer.Union(opener.outer)
+	case len(texts) > 0 && len(words) <= 1 && !caret && abs(left-right) <= max(4, w/16) && min(left, right) >= 4 && h >= all.Dy()+6 && w <= 16*h:
+		e.role = roleButton
+	case w >= 3*h/2 && (len(texts) == 0 || left <= h || right <= h && lay.labelled(f)) && lay.field(f, caret, all):
+		e.role = roleTextbox
+	default:
+		return
+	}
+	for _, l := range f.content {
+		lay.taken[l] = true
+	}
+	for _, l := range texts {
+		if e.role == roleTextbox && l.bullets() {
+			l.read, l.reading = true, reading{strings.Repeat("•", len(l.blobs)-count(l.caret)), sure}
+		}
+	}
+	lay.found = append(lay.found, e)
+}
+
+func count(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// selection returns the highlighted text in a face, if any. It is not ok if the face holds other boxes.
+func (lay *layout) selection(f *face) (selected *line, ok bool) {
+	var box image.Rectangle
+	for _, s := range lay.surfaces {
+		if s != f.surface && s.box.In(f.box) {
+			if _, outlined := lay.outline(s.box); outlined || !box.Empty() && s.box.Min.Y != box.Min.Y {
+				return nil, false
+			}
+			box = box.Union(s.box)
+		}
+	}
+	for _, l := range f.content {
+		for _, b := range l.blobs {
+			// A short selection is too narrow to be a surface.
+			if w, h := b.box.Dx(), b.box.Dy(); box.Empty() && len(f.content) == 1 && w >= 5 && h >= minControlHeight && b.area*10 >= w*h*7 &&
+				lay.even(image.Rect(b.box.Min.X+1, b.box.Min.Y, b.box.Max.X-1, b.box.Min.Y+2), lay.at(b.box.Min.X+1, b.box.Max.Y-1)) && w != h {
+				box = b.box
+			}
+		}
+	}
+	if box.Empty() {
+		return nil, true
+	}
+	paper := lay.at((box.Min.X+box.Max.X)/2, box.Min.Y+1)
+	for box.Dx() > 2 && lay.at(box.Max.X-1, box.Min.Y+1).step(paper) > inkStep {
+		box.Max.X--
+	}
+	for box.Dx() > 2 && lay.at(box.Min.X, box.Min.Y+1).step(paper) > inkStep {
+		box.Min.X++
+	}
+	selected = &line{box: box, paper: paper, contrast: 255}
+	if !f.outlined || paper.contrast(lay.at(f.box.Max.X-3, box.Min.Y)) < inkStep || !lay.clean(selected) || box.Dy() > 2*selected.box.Dy()+6 {
+		return nil, false
+	}
+	return selected, true
+}
+
+// opener returns the button with an arrow that is joined to the right of a face.
+func (lay *layout) opener(f *face) *face {
+	for _, other := range lay.faces {
+		if gap := other.box.Min.X - f.box.Max.X; gap >= 0 && gap <= 4 && overlap(f.box, other.box) >= f.box.Dy()-4 &&
+			len(other.content) == 1 && other.content[0].arrow && other.box.Dx() < 2*other.box.Dy() {
+			return other
+		}
+	}
+	return nil
+}
+
+// labelled reports whether the nearest thing to the left of a face is text on the ground around it.
+func (lay *layout) labelled(f *face) bool {
+	var nearest *line
+	for l := range lay.near.around(image.Rect(f.box.Min.X-labelReach, f.box.Min.Y, f.box.Min.X, f.box.Max.Y)) {
+		if level(l.box, f.box) && (nearest == nil || l.box.Max.X > nearest.box.Max.X) {
+			nearest = l
+		}
+	}
+	return nearest != nil && nearest.box.Dx() > nearest.box.Dy() && f.box.In(nearest.on.box)
+}
+
+// field tells a place to type from a selected row, a table's cell or a bar.
+func (lay *layout) field(f *face, caret bool, text image.Rectangle) bool {
+	if !text.Empty() && f.box.Dx()-text.Dx() < 8 && f.box.Dy()-text.Dy() < 10 {
+		return false // a focus ring
+	} else if f.outlined && caret {
+		return true
+	}
+	const clear = 5
+	mid := f.box.Min.Add(f.box.Max).Div(2)
+	fill := lay.at(f.box.Max.X-3, mid.Y)
+	if r, g, b := fill.channels(); !f.outlined {
+		return max(r, g, b)-min(r, g, b) < 24 && f.box.Dy() >= 20 && f.box.Dy() <= 60 && lay.labelled(f)
+	} else if text.Empty() && f.box.Dy() > 60 {
+		return lay.labelled(f)
+	}
+	stacked := slices.ContainsFunc(lay.faces, func(other *face) bool {
+		return other != f && abs(other.box.Min.X-f.box.Min.X) <= 2 && abs(other.box.Max.X-f.box.Max.X) <= 2 && overlap(other.box, f.box) >= -2
+	})
+	above, below := lay.at(mid.X, f.box.Min.Y-clear), lay.at(mid.X, f.box.Max.Y+clear-1)
+	beside := lay.at(f.box.Min.X-clear, mid.Y)
+	return lay.labelled(f) || !stacked && (beside.step(above) < inkStep/2 || beside.step(below) < inkStep/2)
+}

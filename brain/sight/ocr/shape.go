@@ -1,0 +1,182 @@
+package ocr
+
+import (
+	"image"
+	"math"
+)
+
+const minToggle, maxToggle = 10, 44
+
+// span returns the first column of a row that has ink of some strength, and the one after the last.
+func span(ink *image.Gray, y, least int) (from, to int) {
+	for from = ink.Rect.Min.X; from < ink.Rect.Max.X && strength(ink, from, y) < least; from++ {
+	}
+	for to = ink.Rect.Max.X; to > from && strength(ink, to-1, y) < least; to-- {
+	}
+	return from, to
+}
+
+// pointsDown reports whether a blob is a triangle or a chevron. The letter v is about as tall as it is wide.
+func (s *scene) pointsDown(box image.Rectangle, paper colour) bool {
+	w, h := box.Dx(), box.Dy()
+	if w < 5 || w > 32 || h < 3 || 4*w < 5*h || w > 3*h {
+		return false
+	}
+	ink := s.inkOf(box, paper)
+	last := w
+	for y := box.Min.Y; y < box.Max.Y; y++ {
+		from, to := span(ink, y, solid)
+		if to == from {
+			continue
+		} else if abs(from+to-box.Min.X-box.Max.X) > 2 || y > box.Min.Y+h/3 && to-from > last || y == box.Min.Y+h/4 && 3*(to-from) < 2*w {
+			return false
+		}
+		last = to - from
+	}
+	return 5*last <= 2*w
+}
+
+// toggle tells a check box or a radio button by its outline and its mark. It returns no role for anything else.
+func (s *scene) toggle(box image.Rectangle) (role string, checked bool) {
+	w, h := box.Dx(), box.Dy()
+	if min(w, h) < minToggle || max(w, h) > maxToggle || abs(w-h) > 1+w/14 {
+		return "", false
+	}
+	paper := s.at(box.Min.X-2, box.Min.Y+h/2)
+	square, round := 0, 0 // rows that fit each outline
+	for y := box.Min.Y; y < box.Max.Y; y++ {
+		from, to := box.Min.X, box.Max.X
+		for ; from < to && s.at(from, y).step(paper) < inkStep/2; from++ {
+		}
+		for ; to > from && s.at(to-1, y).step(paper) < inkStep/2; to-- {
+		}
+		if abs(from+to-box.Min.X-box.Max.X) > 2 {
+			continue
+		}
+		if edge := min(y-box.Min.Y, box.Max.Y-1-y); to-from >= w-1 || edge < h/6 && 3*(to-from) >= 2*w {
+			square++
+		}
+		dy := (float64(y-box.Min.Y)+0.5)/float64(h)*2 - 1
+		if math.Abs(float64(to-from)-0.5-float64(w)*math.Sqrt(1-dy*dy)) <= 2.5 {
+			round++
+		}
+	}
+	switch {
+	case square >= h-1 && square >= round:
+		role = roleCheckbox
+	case round >= h-2:
+		role = roleRadio
+	default:
+		return "", false
+	}
+	inside := box.Inset(max(2, w/6))
+	if role == roleRadio {
+		return s.dotted(box)
+	}
+	face := s.at(inside.Min.X, inside.Min.Y)
+	if s.even(inside, face) {
+		if s.at(box.Min.X, box.Min.Y+h/2).step(face) < inkStep/2 && face.contrast(paper) > 3*inkStep {
+			return "", false // a swatch or a "stop" icon
+		}
+		return role, false
+	} else if ticked(s.inkOf(inside, face)) {
+		return role, true
+	}
+	return "", false
+}
+
+func (s *scene) even(box image.Rectangle, face colour) bool {
+	for y := box.Min.Y; y < box.Max.Y; y++ {
+		for x := box.Min.X; x < box.Max.X; x++ {
+			if s.at(x, y).contrast(face) > inkStep+inkStep/2 {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// dotted judges a round shape: a radio button is made of even rings, and is on if its centre differs from its face.
+func (s *scene) dotted(box image.Rectangle) (role string, checked bool) {
+	cx, cy := float64(box.Min.X+box.Max.X)/2, float64(box.Min.Y+box.Max.Y)/2
+	radius := float64(box.Dx()) / 2
+	at := func(share, angle float64) colour {
+		return s.at(int(cx+share*radius*math.Cos(angle)), int(cy+share*radius*math.Sin(angle)))
+	}
+	centre := at(0, 0)
+	if !s.even(image.Rect(int(cx)-1, int(cy)-1, int(cx)+1, int(cy)+1).Inset(-box.Dx()/14), centre) {
+		return "", false
+	}
+	// Along every spoke, a dot ends well before the outline begins.
+	const spokes = 8
+	early, outlined := 0, 0
+	for spoke := range spokes {
+		for share := 0.2; share < 1; share += 0.05 {
+			if at(share, (float64(spoke)+0.01)*2*math.Pi/spokes).contrast(centre) >= inkStep {
+				if outlined++; share < 0.62 {
+					early++
+				}
+				break
+			}
+		}
+	}
+	switch {
+	case early >= spokes-1:
+		return roleRadio, true
+	case early <= 1 && outlined >= spokes-2 && centre.contrast(s.at(box.Min.X-2, int(cy))) < 3*inkStep:
+		return roleRadio, false
+	}
+	return "", false
+}
+
+// ticked reports whether the ink is a tick, which is lowest left of its middle and highest at the right, or a cross.
+func ticked(ink *image.Gray) bool {
+	box := extent(ink, 128, 0, 0)
+	if box.Dx() < 4 || box.Dy() < 4 {
+		return false
+	}
+	topFrom, topTo := span(ink, box.Min.Y, 128)
+	lowFrom, lowTo := span(ink, box.Max.Y-1, 128)
+	middle := box.Min.X + box.Max.X
+	if 2*topFrom >= middle && lowFrom+lowTo <= middle+1 && 2*(lowTo-lowFrom) <= box.Dx() && lowTo > box.Min.X+1 {
+		return true
+	}
+	waistFrom, waistTo := span(ink, (box.Min.Y+box.Max.Y)/2, 128)
+	return min(topTo-topFrom, lowTo-lowFrom) >= box.Dx()-2 && 2*(waistTo-waistFrom) <= box.Dx() && strength(ink, middle/2, box.Min.Y) < solid
+}
+
+// outline returns box with the border around it, if all four sides have one.
+func (s *scene) outline(box image.Rectangle) (image.Rectangle, bool) {
+	const reach = 4
+	mid := box.Min.Add(box.Max).Div(2)
+	for _, side := range [][2]image.Point{
+		{{box.Min.X, mid.Y}, {-1, 0}}, {{box.Max.X - 1, mid.Y}, {1, 0}},
+		{{box.Max.X - box.Dx()/4, box.Min.Y}, {0, -1}}, {{box.Max.X - box.Dx()/4, box.Max.Y - 1}, {0, 1}},
+	} {
+		at := func(n int) colour { return s.at(side[0].X+n*side[1].X, side[0].Y+n*side[1].Y) }
+		found := false
+		for n := 1; n < reach; n++ {
+			// A line stands out from both sides; the blur between two fills lies between them.
+			found = found || at(n).step(at(0))+at(n).step(at(reach+1)) >= at(0).step(at(reach+1))+inkStep
+		}
+		if !found {
+			return box, false
+		}
+	}
+	return box.Inset(-1).Intersect(s.bounds), true
+}
+
+// bullets reports whether the line is a row of equal round dots, as a password is shown.
+func (l *line) bullets() bool {
+	count := 0
+	for _, b := range l.blobs {
+		w, h := b.box.Dx(), b.box.Dy()
+		if l.caret && 2*w < h {
+			continue
+		} else if abs(w-h) > 1 || abs(h-l.box.Dy()) > 1 || b.area*10 < w*h*7 {
+			return false
+		}
+		count++
+	}
+	return count > 0 && strength(l.ink, l.box.Dy()/2, l.box.Dy()/2) > 200 && strength(l.ink, l.box.Dy()/2, l.box.Dy()/4) > 200
+}
