@@ -2,11 +2,13 @@ package ocr
 
 import (
 	"image"
+	"math"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/image/draw"
+	"golang.org/x/image/math/f64"
 )
 
 const (
@@ -25,30 +27,34 @@ type reading struct {
 // view is a way to lay a crop on a page. Tesseract's mistakes differ from one to the next.
 type view struct {
 	height  int     // of the text, in pixels
-	margin  int     // above and below it
-	stretch float64 // of its width
+	side    int     // the margin at each end, where a wide one is read as punctuation
+	stretch float64 // of the width
+	gamma   float64 // above 1, it thins the strokes
 }
 
-var views = []view{{32, 8, 1}, {28, 10, 1.2}, {36, 6, 1.1}}
+// pageHeight is what tesseract scales every line to.
+const pageHeight = 48
+
+var views = []view{{32, 2, 1, 1.2}, {28, 2, 0.9, 1}, {36, 3, 0.9, 1.4}}
 
 // page returns the ink enlarged, black on white.
 func (v view) page(ink *image.Gray) *image.Gray {
-	w, h := ink.Rect.Dx(), ink.Rect.Dy()
-	scale := float64(v.height) / float64(max(h, 10))
-	// The border lets the edges of the outermost strokes fade as the others do.
+	w, h := float64(ink.Rect.Dx()), float64(ink.Rect.Dy())
+	scaleY := float64(v.height) / max(h, 9)
+	scaleX := min(scaleY*v.stretch, maxPageWidth/w)
+	large := image.NewRGBA(image.Rect(0, 0, int(w*scaleX)+2*v.side, pageHeight))
+	// The border lets the outermost strokes fade as the others do.
 	padded := image.NewGray(ink.Rect.Inset(-2))
 	draw.Draw(padded, ink.Rect, ink, image.Point{}, draw.Src)
-	large := image.NewRGBA(image.Rect(0, 0, min(int(float64(w+4)*scale*v.stretch), maxPageWidth), int(float64(h+4)*scale)))
-	draw.CatmullRom.Scale(large, large.Rect, padded, padded.Rect, draw.Src, nil)
-	page := image.NewGray(image.Rect(0, 0, large.Rect.Dx()+2*v.margin, max(v.height+2*v.margin, large.Rect.Dy())))
-	for i := range page.Pix {
-		page.Pix[i] = 255
+	place := f64.Aff3{scaleX, 0, float64(v.side), 0, scaleY, (pageHeight - h*scaleY) / 2}
+	draw.CatmullRom.Transform(large, place, padded, padded.Rect, draw.Src, nil)
+	var shades [256]uint8
+	for i := range shades {
+		shades[i] = 255 - uint8(255*math.Pow(float64(i)/255, v.gamma))
 	}
-	top := (page.Rect.Dy() - large.Rect.Dy()) / 2
-	for y := range large.Rect.Dy() {
-		for x := range large.Rect.Dx() {
-			page.Pix[page.PixOffset(x+v.margin, y+top)] -= large.Pix[large.PixOffset(x, y)]
-		}
+	page := image.NewGray(large.Rect)
+	for i := range page.Pix {
+		page.Pix[i] = shades[large.Pix[4*i]]
 	}
 	return page
 }
