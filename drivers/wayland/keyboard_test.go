@@ -1,0 +1,148 @@
+//go:build linux
+
+package wayland
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"limbic/drivers/drivertest"
+	"limbic/protocol/wire"
+)
+
+const sample = plain + " " + shifted + " Größe ÉÑ ø€ Привет 世界 😀 ßİıſ"
+
+func TestToolkits(t *testing.T) {
+	for _, kind := range []string{"gtk4", "qt"} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t)
+			record := r.app(kind)
+			text := sample + "\n\t" + ideographs(maxExtras+20)
+			r.sent(r.Type(t.Context(), text))
+			r.expect(record, text)
+			r.press("ctrl+a", "Backspace")
+			r.sent(r.Type(t.Context(), "one two"))
+			r.press("ctrl+shift+ArrowLeft", "é", "Home", "A", "?")
+			r.expect(record, "A?one é")
+		})
+	}
+}
+
+func TestChromium(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	const page = `<meta charset=utf-8><textarea autofocus onfocus="document.title='ready'" oninput="document.title=value"></textarea>`
+	profile, err := os.MkdirTemp(r.desk.Getenv("DESK_DIR"), "")
+	must(t, err)
+	drivertest.Start(t, r.desk.Command("chromium", "--ozone-platform=wayland", "--no-sandbox", "--disable-gpu", "--no-first-run", "--password-store=basic",
+		"--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--user-data-dir="+profile, "--app=data:text/html,"+url.PathEscape(page)))
+	r.awaitWindow("ready")
+	text := sample + ideographs(maxExtras+20)
+	r.sent(r.Type(t.Context(), text))
+	r.awaitWindow(text)
+	r.press("ctrl+a", "é", "x")
+	r.awaitWindow("éx")
+}
+
+func TestFirstKeyReachesAnApplicationThatCameFirst(t *testing.T) {
+	t.Parallel()
+	desk := drivertest.Desk(t, "sway")
+	first := connect(t, desk)
+	probe := first.probe()
+	// The driver dies with a key down, and leaves the seat without devices.
+	_, _ = first.Press(t.Context(), wire.Chord{Key: "Control"}, func() error {
+		probe.Await(t, "down Control_L")
+		return first.sock.Close()
+	})
+	probe.Await(t, "up ctrl+Control_L")
+	r := connect(t, desk)
+	r.sent(r.Type(t.Context(), "plain"))
+	probe.Expect(t, "plain")
+}
+
+func TestKeymapSurvivesSwaysOwn(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	probe, want := r.probe(), ""
+	for _, command := range []string{"nop", "input * xkb_layout de", "reload"} {
+		r.swaymsg(command)
+		r.sent(r.Type(t.Context(), "yz世;"))
+		want += "yz世;"
+		probe.Expect(t, want)
+	}
+}
+
+// count returns how many characters an error says were sent.
+func count(t *testing.T, err error) int {
+	t.Helper()
+	found := regexp.MustCompile(`after (\d+) of`).FindStringSubmatch(fmt.Sprint(err))
+	if found == nil {
+		t.Fatalf("the error is %v", err)
+	}
+	n, _ := strconv.Atoi(found[1])
+	return n
+}
+
+func TestLongTextWaitsForTheApplication(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	probe := r.probe()
+	text := strings.Repeat("aB", 1500) // well over what a socket holds
+	r.sent(r.Type(t.Context(), text))
+	probe.Expect(t, text)
+
+	// Typing into a frozen application goes only so far, whereupon something interrupts it.
+	interrupted := func(interrupt func(cancel func())) error {
+		probe.Clear(t)
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		must(t, probe.Process.Signal(syscall.SIGSTOP))
+		defer func() { _ = probe.Process.Signal(syscall.SIGCONT) }()
+		failure := make(chan error, 1)
+		go func() {
+			_, err := r.Type(ctx, text)
+			failure <- err
+		}()
+		sockets := socketsOf(probe.Process.Pid)
+		drivertest.Until(t, "keys to pile up", func() bool { unread, _ := r.backlog(sockets); return unread > maxBacklog })
+		interrupt(cancel)
+		must(t, probe.Process.Signal(syscall.SIGCONT))
+		err := <-failure
+		probe.Expect(t, text[:count(t, err)])
+		return err
+	}
+	if err := interrupted(func(cancel func()) { cancel() }); !wire.Is(err, wire.Cancelled) {
+		t.Errorf("a cancel gave %v", err)
+	}
+	probe.Clear(t)
+	r.press("k")
+	probe.Expect(t, "k")
+
+	r.swaymsg("fullscreen disable")
+	r.app("plate")
+	r.swaymsg("[title=Probe] focus")
+	if err := interrupted(func(func()) { r.swaymsg("[title=plate] focus") }); !wire.Is(err, wire.Mismatch) {
+		t.Errorf("a change of focus gave %v", err)
+	}
+}
+
+func TestKeysNeedAWindow(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	if delivered, err := r.Type(t.Context(), "a"); delivered != wire.No || !wire.Is(err, wire.NotFound) {
+		t.Errorf("on an empty desktop, delivered %s: %v", delivered, err)
+	}
+	for _, name := range wire.KeyNames {
+		if s, _ := (keymap{}).compose(wire.Chord{Key: name}); len(s) != 1 {
+			t.Errorf("%s is %v", name, s)
+		}
+	}
+}
