@@ -324,13 +324,17 @@ func (s suite) text() {
 		"Größe ÉÑ ø @/yz", "Größe ÉÑ ø @/yz 世界 😀",
 	} {
 		delivered, err := s.driver.Type(s.ctx, text)
-		if ascii := len(text) == len([]rune(text)); !ascii && delivered == wire.No && wire.Is(err, wire.Unsupported) {
+		ascii := len(text) == len([]rune(text))
+		if !ascii && delivered == wire.No && wire.Is(err, wire.Unsupported) {
 			s.Logf("%q is refused: %v", text, err)
 			s.sent(s.press("k", nil))
 			s.recorded([]string{"down k", "up k"}, "down", "up")
 			continue
 		}
-		s.sent(delivered, err)
+		// A far server may drop such keys unseen, so its driver cannot vouch for them.
+		if ascii || delivered != wire.Maybe || err != nil {
+			s.sent(delivered, err)
+		}
 		s.probe.Expect(s, text)
 		s.plain()
 	}
@@ -344,7 +348,7 @@ func (s suite) cancel() {
 		cancel()
 		return ctx.Err()
 	})
-	if delivered == wire.No || !wire.Is(err, wire.Cancelled) {
+	if delivered == wire.No || err == nil || wire.AsError(err).Code != wire.Cancelled {
 		s.Errorf("a chord that was cut short: delivered %s: %v", delivered, err)
 	}
 	s.released()
