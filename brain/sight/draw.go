@@ -44,7 +44,16 @@ type canvas struct {
 	*image.RGBA
 	view   image.Rectangle
 	face   font.Face
-	labels []image.Rectangle // those drawn so far
+	labels []image.Rectangle // the places that are taken
+}
+
+func newCanvas(picture *image.RGBA, view image.Rectangle) (*canvas, error) {
+	typeface, err := letters()
+	if err != nil {
+		return nil, err
+	}
+	face, err := opentype.NewFace(typeface, &opentype.FaceOptions{Size: letterSize, DPI: 72, Hinting: font.HintingFull})
+	return &canvas{RGBA: picture, view: view, face: face}, err
 }
 
 // annotate draws a grid and marks.
@@ -55,12 +64,8 @@ func annotate(picture *image.RGBA, d wire.Drawing) error {
 	if d.View.Empty() || !d.View.In(image.Rect(0, 0, 1<<20, 1<<20)) || d.Grid < 0 || len(d.Marks) > wire.MaxMarks {
 		return wire.Errorf(wire.Internal, "the limb asked for a drawing that makes no sense").Then("check that the limb is up to date")
 	}
-	typeface, err := letters()
+	c, err := newCanvas(picture, d.View)
 	if err != nil {
-		return err
-	}
-	c := &canvas{RGBA: picture, view: d.View}
-	if c.face, err = opentype.NewFace(typeface, &opentype.FaceOptions{Size: letterSize, DPI: 72, Hinting: font.HintingFull}); err != nil {
 		return err
 	}
 	if d.Grid > 0 {
@@ -89,7 +94,6 @@ func (c *canvas) label(text string, place image.Rectangle, paper color.Color) {
 	c.fill(place, paper)
 	pen := font.Drawer{Dst: c.RGBA, Src: image.White, Face: c.face, Dot: fixed.P(place.Min.X+labelMargin, place.Max.Y-descent)}
 	pen.DrawString(text)
-	c.labels = append(c.labels, place)
 }
 
 // grid draws a line at each multiple of spacing, and its number at the top or
@@ -117,6 +121,7 @@ func (c *canvas) grid(spacing int) {
 		text := strconv.Itoa(n.value)
 		if place := (image.Rectangle{n.at, n.at.Add(c.measure(text))}); place.In(c.Rect) && !slices.ContainsFunc(c.labels, place.Inset(-1).Overlaps) {
 			c.label(text, place, gridPaper)
+			c.labels = append(c.labels, place)
 		}
 	}
 }

@@ -41,6 +41,9 @@ func (v *Viewing) Finish(mime string, data []byte, d wire.Drawing) (string, []by
 	case plain && (d.Format == "" || mime == "image/"+format):
 		return mime, data, nil
 	default:
+		if mime == "image/jpeg" { // as a PNG it would be several times as large
+			format = cmp.Or(d.Format, "jpeg")
+		}
 		var err error
 		if picture, err = decodeFile(data); err != nil {
 			return "", nil, err

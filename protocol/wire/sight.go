@@ -60,7 +60,7 @@ type Sight struct {
 
 // Drawing says how the brain finishes a picture: it enlarges it, draws on it, and encodes it.
 type Drawing struct {
-	Format string `json:"format,omitempty"` // png, jpeg or webp; empty leaves a file as it is, and makes tiles a PNG
+	Format string `json:"format,omitempty"` // png, jpeg or webp; empty keeps a file's own, and makes tiles a PNG
 	// Size is that of the finished picture, if it is to be larger than the one that is sent.
 	Size image.Point `json:"size,omitzero"`
 	// View is what the picture shows, in the caller's pixels. Marks and Grid are in those too.
