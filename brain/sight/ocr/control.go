@@ -15,6 +15,8 @@ const (
 	roleCombobox = "combobox"
 
 	minControlHeight, maxControlHeight = 14, 96
+	// maxAreaHeight is that of a field of several lines. The lines of a larger one, an editor, are reported as text.
+	maxAreaHeight = 300
 	// maxFaces bounds the boxes that are weighed against one another.
 	maxFaces = 4000
 	// labelReach is how far to the left of its field a label is looked for.
@@ -48,9 +50,6 @@ type layout struct {
 
 func (s *scene) elements() []*element {
 	words := s.words()
-	for _, w := range words {
-		w.arrow = len(w.blobs) <= 1 && s.pointsDown(w.box, w.paper)
-	}
 	lay := &layout{scene: s, taken: map[*line]bool{}}
 	lines := s.phrases(lay.takeToggles(words))
 	lines = slices.DeleteFunc(lines, func(l *line) bool {
@@ -58,6 +57,9 @@ func (s *scene) elements() []*element {
 		return l.box.Dy() < minTextHeight && !dash && len(l.blobs) == 0 || !s.clean(l) && !l.caret
 	})
 	lay.near = newGrid(lines)
+	for _, l := range lines {
+		l.picture = l.picture || lay.picture(l)
+	}
 	lay.findFaces()
 	for _, f := range lay.faces {
 		lay.classify(f)
@@ -70,7 +72,20 @@ func (s *scene) elements() []*element {
 	return lay.found
 }
 
-func (l *line) legible() bool { return l.ink != nil && !l.arrow }
+func (l *line) legible() bool { return l.ink != nil && !l.arrow && !l.picture }
+
+// picture reports whether a lone lump is too large to be a letter of the type around it.
+func (lay *layout) picture(l *line) bool {
+	if !l.lump || min(l.box.Dx(), l.box.Dy()) < iconSize {
+		return false
+	}
+	for other := range lay.near.around(l.box.Inset(-labelReach / 2)) {
+		if !other.lump && len(other.blobs) > 0 && other.box.Dx() > 2 && abs(other.ascent()-l.box.Dy()) <= l.box.Dy()/16 {
+			return false
+		}
+	}
+	return true
+}
 
 // takeToggles finds check boxes and radio buttons, and returns the other words.
 func (lay *layout) takeToggles(words []*line) []*line {
@@ -85,13 +100,13 @@ func (lay *layout) takeToggles(words []*line) []*line {
 		for w := range near.around(image.Rect(box.Min.X-labelReach, box.Min.Y, box.Max.X+3*box.Dx(), box.Max.Y)) {
 			if w.box.Overlaps(box) || len(w.blobs) == 0 || !level(w.box, box) {
 				continue
-			} else if gap := max(w.box.Min.X-box.Max.X, box.Min.X-w.box.Max.X); role == roleRadio && gap < box.Dx() &&
-				abs(w.baseline()-box.Max.Y) <= 1 && box.Min.Y >= w.box.Min.Y-1 && box.Dy() <= w.box.Dy() && gap < 4 {
+			} else if gap := max(w.box.Min.X-box.Max.X, box.Min.X-w.box.Max.X); role == roleRadio &&
+				abs(w.baseline()-box.Max.Y) <= 1 && gap < max(4, box.Dx()/4) {
 				return
 			}
-			labelled = labelled || w.box.Dx() > w.box.Dy() || w.box.Min.X > box.Min.X
+			labelled = labelled || 5*w.box.Dy() >= 2*box.Dy() && (w.box.Dx() > w.box.Dy() || w.box.Min.X > box.Min.X)
 		}
-		if !labelled && role == roleRadio || slices.ContainsFunc(lay.found, func(e *element) bool { return e.box.Overlaps(box) }) {
+		if !labelled && (role == roleRadio || box.Dx() > maxToggle/2) || slices.ContainsFunc(lay.found, func(e *element) bool { return e.box.Overlaps(box) }) {
 			return
 		}
 		lay.found = append(lay.found, &element{role: role, box: box, checked: checked})
@@ -102,6 +117,11 @@ func (lay *layout) takeToggles(words []*line) []*line {
 	for _, w := range words {
 		if len(w.blobs) <= 3 && len(lay.found) < maxFaces {
 			try(w.box)
+			for _, b := range w.blobs {
+				if b.box != w.box && squarish(w.box) { // inside a focus ring
+					try(b.box)
+				}
+			}
 		}
 	}
 	for _, s := range lay.surfaces {
@@ -115,7 +135,7 @@ func (lay *layout) takeToggles(words []*line) []*line {
 
 func (lay *layout) findFaces() {
 	for _, s := range lay.surfaces {
-		if h := s.box.Dy(); !s.boxed() || h < minControlHeight || h > maxControlHeight || len(lay.faces) == maxFaces {
+		if h := s.box.Dy(); !s.boxed() || h < minControlHeight || h > maxAreaHeight || len(lay.faces) == maxFaces {
 			continue
 		}
 		f := &face{surface: s}
@@ -142,7 +162,7 @@ func (lay *layout) classify(f *face) {
 		return
 	}
 	var texts []*line
-	var all image.Rectangle
+	var all, icons image.Rectangle
 	arrow, caret := false, selected != nil
 	for _, l := range f.content {
 		caret = caret || l.caret
@@ -150,6 +170,8 @@ func (lay *layout) classify(f *face) {
 			continue
 		} else if l.arrow && f.box.Max.X-l.box.Max.X < f.box.Dy() {
 			arrow = true
+		} else if l.picture {
+			icons = icons.Union(l.box)
 		} else if l.legible() && (len(l.blobs) > 0 || len(f.content) == 1) {
 			texts, all = append(texts, l), all.Union(l.box)
 		}
@@ -160,22 +182,36 @@ func (lay *layout) classify(f *face) {
 	}
 	w, h := f.box.Dx(), f.box.Dy()
 	left, right := all.Min.X-f.box.Min.X, f.box.Max.X-all.Max.X
-	oneRow := len(texts) == 0 || abs(all.Min.Y+all.Max.Y-f.box.Min.Y-f.box.Max.Y) <= max(8, h/3) && h <= 7*max(all.Dy(), 10) &&
+	offCentre := abs(left - right)
+	if withIcon := all.Union(icons); withIcon.Dx() <= all.Dx()+2*h {
+		offCentre = min(offCentre, abs(withIcon.Min.X+withIcon.Max.X-f.box.Min.X-f.box.Max.X))
+	}
+	oneRow := len(texts) == 0 || abs(all.Min.Y+all.Max.Y-f.box.Min.Y-f.box.Max.Y) <= max(8, h/3) && h <= 9*max(all.Dy(), 10) &&
 		!slices.ContainsFunc(texts, func(l *line) bool { return !level(l.box, texts[0].box) })
 	// Icons are squarish, and may stand at either end of a control.
 	words := slices.DeleteFunc(slices.Clone(texts), func(l *line) bool { return len(texts) > 1 && 2*l.box.Dx() < 3*l.box.Dy() })
 	e := &element{box: f.outer, lines: texts}
 	opener := lay.opener(f)
 	switch {
-	case !oneRow || len(words) > 1 && !caret && !lay.labelled(f):
+	case h > maxControlHeight || !oneRow:
+		// The grip in the corner is no text.
+		e.lines = slices.DeleteFunc(texts, func(l *line) bool { return f.box.Max.Sub(l.box.Min).In(image.Rect(0, 0, 18, 18)) })
+		if !f.outlined || w < h || !caret && (len(e.lines) > 0 || !lay.labelled(f)) || len(e.lines) > 0 && left > minControlHeight {
+			return
+		}
+		slices.SortStableFunc(e.lines, func(a, b *line) int { return a.baseline() - b.baseline() })
+		e.role = roleTextbox
+	case len(words) > 1 && !caret && !lay.labelled(f):
 		return
 	case arrow && w > 2*h-h/2 && (f.outlined || lay.labelled(f)):
 		e.role = roleCombobox
 	case opener != nil && f.outlined && w > 2*h:
 		e.role, e.box = roleCombobox, f.outer.Union(opener.outer)
-	case len(texts) > 0 && len(words) <= 1 && !caret && abs(left-right) <= max(4, w/16) && min(left, right) >= 4 && h >= all.Dy()+6 && w <= 16*h:
+	case len(texts) > 0 && len(words) <= 1 && !caret && offCentre <= max(4, w/16) && min(left, right) >= 4 &&
+		h >= all.Dy()+6 && w <= 16*h && (3*left > h || texts[0].contrast < faint || !lay.labelled(f)):
 		e.role = roleButton
-	case w >= 3*h/2 && (len(texts) == 0 || left <= h || right <= h && lay.labelled(f)) && lay.field(f, caret, all):
+	case 4*w >= 5*h && (len(texts) == 0 && icons.Empty() || len(texts) == 0 && w > 4*h || len(texts) > 0 && (left <= h || right <= h && lay.labelled(f) || !icons.Empty() && left <= 2*h)) &&
+		lay.field(f, caret, all):
 		e.role = roleTextbox
 	default:
 		return
@@ -183,19 +219,12 @@ func (lay *layout) classify(f *face) {
 	for _, l := range f.content {
 		lay.taken[l] = true
 	}
-	for _, l := range texts {
-		if e.role == roleTextbox && l.bullets() {
-			l.read, l.reading = true, reading{strings.Repeat("•", len(l.blobs)-count(l.caret)), sure}
+	for _, l := range e.lines {
+		if count := bullets(l.ink); e.role == roleTextbox && count > 0 {
+			l.read, l.reading = true, reading{text: strings.Repeat("•", count), confidence: sure}
 		}
 	}
 	lay.found = append(lay.found, e)
-}
-
-func count(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
 }
 
 // selection returns the highlighted text in a face, if any. It is not ok if the face holds other boxes.
@@ -203,7 +232,7 @@ func (lay *layout) selection(f *face) (selected *line, ok bool) {
 	var box image.Rectangle
 	for _, s := range lay.surfaces {
 		if s != f.surface && s.box.In(f.box) {
-			if _, outlined := lay.outline(s.box); outlined || !box.Empty() && s.box.Min.Y != box.Min.Y {
+			if _, outlined := lay.outline(s.box); outlined && f.box.Dy() > s.box.Dy()+6 || !box.Empty() && s.box.Min.Y != box.Min.Y {
 				return nil, false
 			}
 			box = box.Union(s.box)
@@ -266,16 +295,21 @@ func (lay *layout) field(f *face, caret bool, text image.Rectangle) bool {
 	}
 	const clear = 5
 	mid := f.box.Min.Add(f.box.Max).Div(2)
-	fill := lay.at(f.box.Max.X-3, mid.Y)
-	if r, g, b := fill.channels(); !f.outlined {
-		return max(r, g, b)-min(r, g, b) < 24 && f.box.Dy() >= 20 && f.box.Dy() <= 60 && lay.labelled(f)
-	} else if text.Empty() && f.box.Dy() > 60 {
-		return lay.labelled(f)
-	}
-	stacked := slices.ContainsFunc(lay.faces, func(other *face) bool {
-		return other != f && abs(other.box.Min.X-f.box.Min.X) <= 2 && abs(other.box.Max.X-f.box.Max.X) <= 2 && overlap(other.box, f.box) >= -2
-	})
-	above, below := lay.at(mid.X, f.box.Min.Y-clear), lay.at(mid.X, f.box.Max.Y+clear-1)
 	beside := lay.at(f.box.Min.X-clear, mid.Y)
-	return lay.labelled(f) || !stacked && (beside.step(above) < inkStep/2 || beside.step(below) < inkStep/2)
+	freeAbove, freeBelow := beside.step(lay.at(mid.X, f.box.Min.Y-clear)) < inkStep/2, beside.step(lay.at(mid.X, f.box.Max.Y+clear-1)) < inkStep/2
+	upper, lower := lay.at(f.box.Max.X-2, mid.Y-f.box.Dy()/4), lay.at(f.box.Max.X-2, mid.Y+f.box.Dy()/4)
+	r, g, b := upper.channels()
+	colourful := max(r, g, b) - min(r, g, b)
+	if colourful > 80 || upper.step(lower) > 1 && upper.step(lower) < inkStep {
+		return false // a highlight, or a button's gradient
+	} else if !f.outlined {
+		return colourful < 24 && freeAbove && freeBelow && f.box.Dy() >= 20 && f.box.Dy() <= 60 && (caret || lay.labelled(f))
+	} else if lay.labelled(f) {
+		return true
+	}
+	joined := slices.ContainsFunc(lay.faces, func(other *face) bool {
+		a, b := other.box, f.box
+		return other != f && (abs(a.Min.X-b.Min.X) <= 2 && abs(a.Max.X-b.Max.X) <= 2 && overlap(a, b) >= -2 || abs(a.Max.X-b.Min.X) <= 2 && level(a, b))
+	})
+	return !joined && (freeAbove || freeBelow) && f.box.Dy() <= 60 && f.box.Dx() >= 2*f.box.Dy()
 }

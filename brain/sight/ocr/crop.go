@@ -53,6 +53,22 @@ func extent(ink *image.Gray, least uint8, skip0, skip1 int) (box image.Rectangle
 	return box
 }
 
+// unbroken reports whether no faint column parts the ink, as one does between letters.
+func unbroken(ink *image.Gray) bool {
+	box := ink.Rect
+	margin := max(2, min(box.Dx(), box.Dy())/5)
+	for x := box.Min.X + margin; x < box.Max.X-margin; x++ {
+		most := 0
+		for y := box.Min.Y; y < box.Max.Y; y++ {
+			most = max(most, strength(ink, x, y))
+		}
+		if most < solid {
+			return false
+		}
+	}
+	return true
+}
+
 // clean prepares the line's ink for reading, and reports whether any is left.
 func (s *scene) clean(l *line) bool {
 	ink := s.inkOf(l.box, l.paper)
@@ -75,7 +91,7 @@ func eraseCaret(ink *image.Gray) bool {
 	box := ink.Rect
 	bar := func(x int) bool {
 		for y := box.Min.Y; y < box.Max.Y; y++ {
-			if strength(ink, x, y) < max(solid, strength(ink, x, box.Min.Y)-16) {
+			if strength(ink, x, y) < max(solid/2, strength(ink, x, box.Min.Y)-16) {
 				return false
 			}
 		}
@@ -90,7 +106,13 @@ func eraseCaret(ink *image.Gray) bool {
 			continue
 		}
 		rest := extent(ink, solid, x0, x1)
-		if x1-x0 <= 1+box.Dy()/12 && (rest.Empty() || rest.Min.Y > box.Min.Y && (rest.Max.Y < box.Max.Y || descends(ink, rest))) {
+		crossings := 0 // the bar of a dollar sign is crossed three times
+		for y := box.Min.Y; y < box.Max.Y; y++ {
+			if min(strength(ink, x0-1, y), strength(ink, x1, y)) >= 2*solid {
+				crossings++
+			}
+		}
+		if x1-x0 <= 1+box.Dy()/12 && (crossings < 2 || 4*rest.Dy() < 3*box.Dy() || rest.Min.Y > box.Min.Y+2) && (rest.Empty() || rest.Min.Y > box.Min.Y && (rest.Max.Y < box.Max.Y || descends(ink, rest))) {
 			for y := box.Min.Y; y < box.Max.Y; y++ {
 				for x := x0; x < x1; x++ {
 					ink.Pix[ink.PixOffset(x, y)] = uint8(min(strength(ink, x0-1, y), strength(ink, x1, y)))
@@ -115,10 +137,10 @@ func descends(ink *image.Gray, text image.Rectangle) bool {
 }
 
 // eraseUnderlines removes the rule under a link or a mnemonic. An underscore has no letter above it, and stays.
-func eraseUnderlines(ink *image.Gray) {
+func eraseUnderlines(ink *image.Gray) (erased bool) {
 	box := ink.Rect
 	if box.Dy() < 9 || box.Dx() < box.Dy() {
-		return
+		return false
 	}
 	for y := box.Max.Y - box.Dy()/4; y < box.Max.Y; y++ {
 		for x0 := box.Min.X; x0 < box.Max.X; x0++ {
@@ -141,6 +163,7 @@ func eraseUnderlines(ink *image.Gray) {
 				}
 			}
 			if length >= 4 && touched == 0 && 2*covered > length || 2*length >= 3*box.Dy() && 5*even >= 4*length && 2*covered > length {
+				erased = true
 				for x := x0; x < x1; x++ {
 					ink.Pix[ink.PixOffset(x, y)] = uint8(min(strength(ink, x, y-1), strength(ink, x, y+1)))
 				}
@@ -148,4 +171,5 @@ func eraseUnderlines(ink *image.Gray) {
 			x0 = x1
 		}
 	}
+	return erased
 }

@@ -9,6 +9,8 @@ const (
 	minTextHeight, maxTextHeight = 5, 80
 	// speckSize is the height up to which a blob is a dot, a dash or an accent, and no letter.
 	speckSize = 3
+	// iconSize is that of the smallest icon.
+	iconSize = 11
 )
 
 // line is blobs that stand side by side on one surface: a word, a label, a sentence or an icon.
@@ -17,9 +19,12 @@ type line struct {
 	on       *surface
 	paper    colour
 	contrast int
+	tint     tint
 	blobs    []blob // those that are more than specks
 
 	ink     *image.Gray // cleaned for reading
+	lump    bool        // it is squarish and in one piece: an icon, or one wide letter
+	picture bool        // it is an icon for certain
 	caret   bool
 	arrow   bool // it points down, as on a drop-down list
 	read    bool
@@ -31,11 +36,12 @@ func (l *line) letters() int { return 1 + 3*l.box.Dx()/(2*l.box.Dy()) }
 
 func (l *line) absorb(other *line) {
 	l.box, l.contrast = l.box.Union(other.box), max(l.contrast, other.contrast)
-	l.blobs = append(l.blobs, other.blobs...)
+	l.tint.add(other.tint)
+	l.blobs, l.lump, l.arrow = append(l.blobs, other.blobs...), false, false
 }
 
 func lineOf(b blob) *line {
-	l := &line{box: b.box, on: b.on, paper: b.paper, contrast: b.contrast}
+	l := &line{box: b.box, on: b.on, paper: b.paper, contrast: b.contrast, tint: b.tint}
 	if b.box.Dy() > speckSize {
 		l.blobs = []blob{b}
 	}
@@ -75,15 +81,23 @@ func (s *scene) chain(pieces []*line, belongs func(left, piece *line) bool) (lin
 func (s *scene) words() []*line {
 	var letters, specks []*line
 	for _, b := range s.blobs {
-		if b.box.Dy() > speckSize {
-			letters = append(letters, lineOf(b))
+		if b.contrast <= 4*inkStep && b.box.Dy() > minControlHeight+2 && b.box.Dx() <= 5 {
+			continue // the side of a focus ring
+		} else if b.box.Dy() > speckSize {
+			letter := lineOf(b)
+			letter.picture = b.box.Dx() >= iconSize-1 && b.box.Dx() >= b.box.Dy() && 2*b.area < b.box.Dx()*b.box.Dy() && ticked(s.inkOf(b.box, b.paper))
+			letters = append(letters, letter)
 		} else {
 			specks = append(specks, lineOf(b))
 		}
 	}
 	words := s.chain(letters, func(left, piece *line) bool {
 		height := max(left.box.Dy(), piece.box.Dy())
-		return level(left.box, piece.box) && piece.box.Min.X-left.box.Max.X <= max(2, height/6)
+		gap := piece.box.Min.X - left.box.Max.X
+		if left.picture || piece.picture || gap > 0 && left.box.Dy() > iconSize && squarish(left.box) && left.tint.differs(piece.tint) {
+			return false
+		}
+		return level(left.box, piece.box) && gap <= max(2, height/6)
 	})
 	near := newGrid(words)
 	var loose []*line
@@ -114,7 +128,15 @@ func (s *scene) words() []*line {
 			}
 		}
 	}
-	return slices.DeleteFunc(words, func(w *line) bool { return gone[w] })
+	words = slices.DeleteFunc(words, func(w *line) bool { return gone[w] })
+	for _, w := range words {
+		w.arrow = len(w.blobs) <= 1 && s.pointsDown(w.box, w.paper)
+		if squarish(w.box) {
+			ink := s.inkOf(w.box, w.paper)
+			w.lump = unbroken(ink) && (len(w.blobs) < 2 || !eraseUnderlines(ink) || unbroken(ink))
+		}
+	}
+	return words
 }
 
 // owns reports whether a speck is part of the word. The dashes of a focus ring are fainter.
@@ -150,6 +172,8 @@ func (s *scene) phrases(words []*line) []*line {
 		height := max(a.Dy(), b.Dy())
 		if !level(a, b) || min(left.contrast, piece.contrast)*5 < max(left.contrast, piece.contrast)*2 {
 			return false
+		} else if left.arrow || piece.arrow {
+			return false
 		} else if len(left.blobs) == 0 || len(piece.blobs) == 0 {
 			return height > speckSize && b.Min.X-a.Max.X <= height*3/4 && min(a.Dx(), b.Dx()) <= 2*height
 		}
@@ -159,7 +183,7 @@ func (s *scene) phrases(words []*line) []*line {
 	return s.chain(lines, func(left, piece *line) bool {
 		a, b := left.box, piece.box
 		return len(left.blobs) > 0 && len(piece.blobs) > 0 && abs(left.baseline()-piece.baseline()) <= 1 &&
-			b.Min.X-a.Max.X <= max(a.Dy(), b.Dy())*4/5 && !left.iconBeside(piece) && !piece.iconBeside(left)
+			b.Min.X-a.Max.X <= max(left.ascent(), piece.ascent())*8/7 && !left.iconBeside(piece) && !piece.iconBeside(left)
 	})
 }
 
@@ -178,19 +202,18 @@ func (l *line) baseline() int {
 	return bottoms[(len(bottoms)-1)/3]
 }
 
-// iconBeside reports whether l is a picture next to text: squarish, and not set on the text's baseline.
+// ascent is the height above the baseline.
+func (l *line) ascent() int { return l.baseline() - l.box.Min.Y }
+
+func squarish(box image.Rectangle) bool { return 2*box.Dx() <= 3*box.Dy() && 4*box.Dx() >= 3*box.Dy() }
+
+// iconBeside reports whether l is a picture next to text. Unlike a letter, it is not set on the text's baseline.
 func (l *line) iconBeside(text *line) bool {
-	w, h := l.box.Dx(), l.box.Dy()
-	if l.arrow {
-		return true
-	} else if h < 11 || 2*w > 3*h || 3*w < 2*h || text.box.Dx() < text.box.Dy() {
-		return false
+	if l.arrow || l.picture || !l.lump || l.box.Dy() < iconSize || l.box.Dx() < iconSize {
+		return l.arrow || l.picture
 	}
-	widest := 0
-	for _, b := range l.blobs {
-		widest = max(widest, b.box.Dx())
-	}
-	return 3*widest >= 2*w && l.box.Max.Y > text.baseline() && l.box.Min.Y <= text.box.Min.Y && w >= 11 || 2*h > 3*text.box.Dy() && h > 16
+	above, below := text.box.Min.Y-l.box.Min.Y, l.box.Max.Y-text.baseline()
+	return above > 0 && below > l.box.Dy()/16 || l.tint.differs(text.tint)
 }
 
 const gridCell = 32

@@ -3,6 +3,7 @@ package ocr
 import (
 	"image"
 	"math"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -18,10 +19,11 @@ const (
 	maxPageWidth = 30000
 )
 
-// reading is the text of a line. It is empty for an icon.
+// reading is the text of a line.
 type reading struct {
 	text       string
 	confidence float64
+	doubtful   bool // it may be an icon, so it names nothing
 }
 
 // view is a way to lay a crop on a page. Tesseract's mistakes differ from one to the next.
@@ -78,12 +80,12 @@ func readCrops(crops []*image.Gray, recognise func([]*image.Gray) ([][]word, err
 			return nil, err
 		}
 		for page, i := range doubtful {
-			tries[i] = append(tries[i], join(words[page]))
+			tries[i] = append(tries[i], mend(join(words[page]), crops[i]))
 		}
 	}
 	readings := make([]reading, len(crops))
 	for i, crop := range crops {
-		readings[i] = judge(tries[i], crop.Rect.Size())
+		readings[i] = judge(tries[i], crop)
 	}
 	return readings, nil
 }
@@ -98,6 +100,27 @@ func join(words []word) (r reading) {
 	return r
 }
 
+// mend undoes tesseract's habits: a lone letter given in both cases, O and 0 whatever their width, and a bar for I or l.
+func mend(r reading, ink *image.Gray) reading {
+	size := ink.Rect.Size()
+	if pair := []rune(r.text); len(pair) == 2 && pair[0] != pair[1] && strings.EqualFold(string(pair[0]), string(pair[1])) && 4*size.X <= 5*size.Y {
+		r.text = strings.ToUpper(string(pair[0]))
+	}
+	if (r.text == "O" || r.text == "o") && 5*size.X <= 4*size.Y {
+		r.text = "0"
+	}
+	if len(r.text) == 2 && r.text[0] == '0' && unicode.IsLetter(rune(r.text[1])) && 2*size.X > 3*size.Y {
+		r.text = "O" + r.text[1:]
+	}
+	if rest, ok := strings.CutPrefix(r.text, "| "); ok {
+		r.text = "I " + rest
+	}
+	r.text = barInWord.ReplaceAllString(r.text, "${1}l")
+	return r
+}
+
+var barInWord = regexp.MustCompile(`(\p{Ll})\|`)
+
 func settled(tries []reading) bool {
 	switch len(tries) {
 	case 0:
@@ -108,8 +131,8 @@ func settled(tries []reading) bool {
 	return tries[0].text == tries[1].text || tries[1].confidence >= sure && len(tries[1].text) > 2
 }
 
-// judge picks the best of the readings of a crop, or none if they look like those of a picture.
-func judge(tries []reading, size image.Point) reading {
+// judge picks the best of the readings of a crop, and doubts those that a picture could give.
+func judge(tries []reading, ink *image.Gray) reading {
 	var best reading
 	bestScore, votes := 0.0, 0
 	for _, try := range tries {
@@ -130,17 +153,15 @@ func judge(tries []reading, size image.Point) reading {
 			letters++
 		}
 	}
-	least := 0.6
+	least, size := 0.6, ink.Rect.Size()
 	switch {
 	case letters == 0 && (length != 1 || !strings.ContainsAny(best.text, "+-=%()/*?<>×÷")):
-		return reading{}
-	case 2*size.X < 3*size.Y && votes < 2:
+		least = math.Inf(1)
+	case 2*size.X < 3*size.Y && votes < 2, length > 1 && unbroken(ink) && (length < 4 || votes < 2):
 		least = sure
 	case length > 3 && votes > 1:
 		least = 0.3
 	}
-	if best.confidence < least {
-		return reading{}
-	}
+	best.doubtful = best.confidence < least
 	return best
 }

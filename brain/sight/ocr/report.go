@@ -3,6 +3,8 @@ package ocr
 import (
 	"image"
 	"slices"
+	"strings"
+	"unicode"
 
 	"limbic/protocol/wire"
 )
@@ -17,37 +19,47 @@ const (
 // describe turns elements into sightings, leaving out those that could not be read.
 func describe(elements []*element) (sightings []wire.Sighting) {
 	for _, e := range elements {
-		s := wire.Sighting{Role: e.role, Box: e.box, Checked: e.checked, Confidence: shapeConfidence, Layer: "ocr"}
-		text, contrast, unread := "", 0, false
-		var last *line
-		for _, l := range e.lines {
-			unread = unread || !l.read
-			icon := len(e.lines) > 1 && len(l.reading.text) < 2 && 2*l.box.Dx() < 3*l.box.Dy() && l.box.Dx() > 10
-			if l.reading.text == "" || icon {
-				if !icon && l.box.Dx() > 2*l.box.Dy() {
-					s.Confidence = 0 // it holds something that cannot be read
-				}
-				continue
-			}
-			if last == nil {
-				s.Confidence = l.reading.confidence
-			} else if l.box.Min.X-last.box.Max.X > 3 {
-				text += " "
-			}
-			text, contrast, last = text+l.reading.text, max(contrast, l.contrast), l
-			s.Confidence = min(s.Confidence, l.reading.confidence)
-		}
-		switch {
-		case unread || text == "" && (e.role == roleText || e.role == roleButton):
+		if slices.ContainsFunc(e.lines, func(l *line) bool { return !l.read }) {
 			continue
-		case e.role == roleCombobox || e.role == roleTextbox && contrast >= faint:
-			s.Value = text
-		default:
-			s.Name = text
 		}
-		sightings = append(sightings, s)
+		s := wire.Sighting{Role: e.role, Box: e.box, Checked: e.checked, Layer: "ocr"}
+		hint := !slices.ContainsFunc(e.lines, func(l *line) bool { return l.contrast >= faint })
+		if e.role == roleCombobox || e.role == roleTextbox && !hint {
+			// A poor reading is better than calling a field empty.
+			s.Value, s.Confidence = joinLines(e.lines, true)
+		} else {
+			s.Name, s.Confidence = joinLines(e.lines, false)
+		}
+		// On their own, these are more often an arrow, a cross or a corner than a label.
+		sign := e.role == roleText && len(s.Name) == 1 && (strings.Contains("<>()/*", s.Name) || unicode.IsLower(rune(s.Name[0])))
+		if !sign && (s.Name != "" || e.role != roleText && e.role != roleButton) {
+			sightings = append(sightings, s)
+		}
 	}
 	return sightings
+}
+
+// joinLines returns the text of a control without its icons, and the least confidence in any part.
+func joinLines(lines []*line, evenDoubtful bool) (text string, confidence float64) {
+	if len(lines) == 0 {
+		return "", shapeConfidence
+	}
+	var last *line
+	for _, l := range lines {
+		icon := len(lines) > 1 && l.lump && (l.box.Dx() >= iconSize || l.reading.doubtful)
+		switch {
+		case icon || l.reading.doubtful && !evenDoubtful:
+			continue
+		case last == nil:
+			confidence = l.reading.confidence
+		case !level(l.box, last.box):
+			text += "\n"
+		case l.box.Min.X-last.box.Max.X > 3:
+			text += " "
+		}
+		text, confidence, last = text+l.reading.text, min(confidence, l.reading.confidence), l
+	}
+	return text, confidence
 }
 
 // inReadingOrder sorts by row and then from the left, but keeps a label that is above its field just before it.

@@ -33,7 +33,7 @@ func (s *scene) pointsDown(box image.Rectangle, paper colour) bool {
 		}
 		last = to - from
 	}
-	return 5*last <= 2*w
+	return 2*last <= w
 }
 
 // toggle tells a check box or a radio button by its outline and its mark. It returns no role for anything else.
@@ -42,7 +42,10 @@ func (s *scene) toggle(box image.Rectangle) (role string, checked bool) {
 	if min(w, h) < minToggle || max(w, h) > maxToggle || abs(w-h) > 1+w/14 {
 		return "", false
 	}
-	paper := s.at(box.Min.X-2, box.Min.Y+h/2)
+	paper, free := s.around(box)
+	if !free {
+		return "", false
+	}
 	square, round := 0, 0 // rows that fit each outline
 	for y := box.Min.Y; y < box.Max.Y; y++ {
 		from, to := box.Min.X, box.Max.X
@@ -79,10 +82,22 @@ func (s *scene) toggle(box image.Rectangle) (role string, checked bool) {
 			return "", false // a swatch or a "stop" icon
 		}
 		return role, false
-	} else if ticked(s.inkOf(inside, face)) {
+	} else if mark := s.inkOf(inside, face); ticked(mark) || crossed(mark) {
 		return role, true
 	}
 	return "", false
+}
+
+// around returns the colour that surrounds a box. There is none if the box is joined to something.
+func (s *scene) around(box image.Rectangle) (paper colour, free bool) {
+	mid := box.Min.Add(box.Max).Div(2)
+	for _, away := range []int{2, 1, 3} {
+		paper = s.at(box.Min.X-away, mid.Y)
+		if max(s.at(box.Max.X-1+away, mid.Y).step(paper), s.at(mid.X, box.Min.Y-away).step(paper)) <= 2*smoothStep {
+			return paper, true
+		}
+	}
+	return 0, false
 }
 
 func (s *scene) even(box image.Rectangle, face colour) bool {
@@ -129,27 +144,29 @@ func (s *scene) dotted(box image.Rectangle) (role string, checked bool) {
 	return "", false
 }
 
-// ticked reports whether the ink is a tick, which is lowest left of its middle and highest at the right, or a cross.
+// ticked reports whether the ink is a tick: highest at the right, and lowest left of its middle.
 func ticked(ink *image.Gray) bool {
 	box := extent(ink, 128, 0, 0)
-	if box.Dx() < 4 || box.Dy() < 4 {
-		return false
-	}
-	topFrom, topTo := span(ink, box.Min.Y, 128)
+	topFrom, _ := span(ink, box.Min.Y, 128)
 	lowFrom, lowTo := span(ink, box.Max.Y-1, 128)
 	middle := box.Min.X + box.Max.X
-	if 2*topFrom >= middle && lowFrom+lowTo <= middle+1 && 2*(lowTo-lowFrom) <= box.Dx() && lowTo > box.Min.X+1 {
-		return true
-	}
-	waistFrom, waistTo := span(ink, (box.Min.Y+box.Max.Y)/2, 128)
-	return min(topTo-topFrom, lowTo-lowFrom) >= box.Dx()-2 && 2*(waistTo-waistFrom) <= box.Dx() && strength(ink, middle/2, box.Min.Y) < solid
+	return min(box.Dx(), box.Dy()) >= 4 && 2*topFrom > middle && lowFrom+lowTo <= middle+1 && 2*(lowTo-lowFrom) <= box.Dx() && lowFrom > box.Min.X
 }
 
-// outline returns box with the border around it, if all four sides have one.
+// crossed reports whether the ink is an X.
+func crossed(ink *image.Gray) bool {
+	box := extent(ink, 128, 0, 0)
+	width := func(y int) int { from, to := span(ink, y, 128); return to - from }
+	mid := box.Min.Add(box.Max).Div(2)
+	return box.Dx() >= 5 && min(width(box.Min.Y), width(box.Max.Y-1)) >= box.Dx()-2 && 2*width(mid.Y) <= box.Dx() &&
+		strength(ink, mid.X, box.Min.Y) < solid && strength(ink, mid.X, mid.Y) >= solid
+}
+
+// outline returns box with the border around it, if it has one. The right side may be open to a field's buttons.
 func (s *scene) outline(box image.Rectangle) (image.Rectangle, bool) {
 	const reach = 4
 	mid := box.Min.Add(box.Max).Div(2)
-	for _, side := range [][2]image.Point{
+	for i, side := range [][2]image.Point{
 		{{box.Min.X, mid.Y}, {-1, 0}}, {{box.Max.X - 1, mid.Y}, {1, 0}},
 		{{box.Max.X - box.Dx()/4, box.Min.Y}, {0, -1}}, {{box.Max.X - box.Dx()/4, box.Max.Y - 1}, {0, 1}},
 	} {
@@ -159,24 +176,34 @@ func (s *scene) outline(box image.Rectangle) (image.Rectangle, bool) {
 			// A line stands out from both sides; the blur between two fills lies between them.
 			found = found || at(n).step(at(0))+at(n).step(at(reach+1)) >= at(0).step(at(reach+1))+inkStep
 		}
-		if !found {
+		if !found && i != 1 {
 			return box, false
 		}
 	}
 	return box.Inset(-1).Intersect(s.bounds), true
 }
 
-// bullets reports whether the line is a row of equal round dots, as a password is shown.
-func (l *line) bullets() bool {
-	count := 0
-	for _, b := range l.blobs {
-		w, h := b.box.Dx(), b.box.Dy()
-		if l.caret && 2*w < h {
-			continue
-		} else if abs(w-h) > 1 || abs(h-l.box.Dy()) > 1 || b.area*10 < w*h*7 {
-			return false
+// bullets counts the equal round dots that a password is shown as. It is zero for any other ink.
+func bullets(ink *image.Gray) (count int) {
+	w, h := ink.Rect.Dx(), ink.Rect.Dy()
+	const full = 160
+	for x0 := 0; x0 < w; x0++ {
+		x1 := x0
+		for strength(ink, x1, h/2) >= full {
+			x1++
 		}
-		count++
+		if x1 == x0 {
+			continue
+		}
+		if x1-x0 > h+1 || x1-x0 < max(2, h-2) {
+			return 0
+		}
+		for y := 1; y < h-1; y++ {
+			if strength(ink, (x0+x1)/2, y) < full {
+				return 0
+			}
+		}
+		count, x0 = count+1, x1
 	}
-	return count > 0 && strength(l.ink, l.box.Dy()/2, l.box.Dy()/2) > 200 && strength(l.ink, l.box.Dy()/2, l.box.Dy()/4) > 200
+	return count
 }

@@ -8,12 +8,17 @@ import (
 const (
 	// smoothStep is the most that a channel changes between neighbours on one surface, as in a gradient.
 	smoothStep = 3
+	// glossStep is the most between two rows that start or end together, as on a glossy button.
+	glossStep = 12
+	// ruleLength is that from which a straight line is no part of a letter.
+	ruleLength = 48
 	// inkStep is the least by which ink differs from its surface.
 	inkStep = 22
 	// A smaller patch of one colour is part of a letter or an icon.
 	minSurfaceWidth, minSurfaceHeight = 16, 12
-	// maxBlobs bounds the work on noise. A 4K screen full of small text has about half as many.
-	maxBlobs = 200_000
+	// These bound the work on noise. A 4K screen full of small text has about half as many.
+	maxBlobs  = 200_000
+	maxPieces = 8 * maxBlobs
 )
 
 // colour is a pixel's red, green and blue, from the lowest byte up.
@@ -35,6 +40,25 @@ func (c colour) contrast(other colour) int {
 	r, g, b := c.channels()
 	r2, g2, b2 := other.channels()
 	return (5*abs(r-r2) + 8*abs(g-g2) + 3*abs(b-b2)) / 16
+}
+
+// tint sums how far ink is from its paper in each channel. Its proportions are the ink's hue.
+type tint [3]int
+
+func tintOf(ink, paper colour, pixels int) tint {
+	r, g, b := ink.channels()
+	r2, g2, b2 := paper.channels()
+	return tint{pixels * abs(r-r2), pixels * abs(g-g2), pixels * abs(b-b2)}
+}
+
+func (t *tint) add(other tint) { *t = tint{t[0] + other[0], t[1] + other[1], t[2] + other[2]} }
+
+func (t tint) differs(other tint) bool {
+	apart := 0
+	for i := range t {
+		apart += abs(100*t[i]/(1+t[0]+t[1]+t[2]) - 100*other[i]/(1+other[0]+other[1]+other[2]))
+	}
+	return apart >= 10
 }
 
 func abs(n int) int { return max(n, -n) }
@@ -72,6 +96,12 @@ type blob struct {
 	paper    colour
 	area     int
 	contrast int
+	tint     tint
+}
+
+func (b *blob) absorb(other blob) {
+	b.box, b.area, b.contrast = b.box.Union(other.box), b.area+other.area, max(b.contrast, other.contrast)
+	b.tint.add(other.tint)
 }
 
 // run is a stretch of one row. Connected runs form a tree by parent.
@@ -93,8 +123,8 @@ func (r *runs) root(i int) int {
 	return i
 }
 
-// endRow joins the row's runs to those above that come within reach and that agree at x.
-func (r *runs) endRow(reach int32, agree func(x int) bool) {
+// endRow joins the row's runs to those above that come within reach and that agree.
+func (r *runs) endRow(reach int32, agree func(above, below run) bool) {
 	r.rows = append(r.rows, len(r.all))
 	n := len(r.rows)
 	if n < 3 {
@@ -102,7 +132,7 @@ func (r *runs) endRow(reach int32, agree func(x int) bool) {
 	}
 	for i, j := r.rows[n-3], r.rows[n-2]; i < r.rows[n-2] && j < len(r.all); {
 		above, below := r.all[i], r.all[j]
-		if from, to := max(above.x0, below.x0), min(above.x1, below.x1); from < to+reach && agree(int(from+to)/2) {
+		if max(above.x0, below.x0) < min(above.x1, below.x1)+reach && agree(above, below) {
 			a, b := r.root(i), r.root(j)
 			r.all[max(a, b)].parent = int32(min(a, b))
 		}
@@ -155,7 +185,11 @@ func (s *scene) flatRuns() *runs {
 			}
 		}
 		flat.add(start, width)
-		flat.endRow(0, func(x int) bool { return pixel(row, x).step(s.at(x, y-1)) <= smoothStep })
+		flat.endRow(0, func(above, below run) bool {
+			from, to := int(max(above.x0, below.x0)), int(min(above.x1, below.x1))
+			step := pixel(row, (from+to)/2).step(s.at((from+to)/2, y-1))
+			return step <= smoothStep || step <= glossStep && to-from >= minSurfaceWidth && (above.x0 == below.x0 || above.x1 == below.x1)
+		})
 	}
 	return flat
 }
@@ -193,54 +227,62 @@ func (s *scene) findSurfaces(flat *runs) func(run int) *surface {
 	return func(run int) *surface { return candidates[index[run]] }
 }
 
-// findBlobs gathers the ink between surfaces. Ink that parts two surfaces is a border, and is left out.
+// findBlobs gathers the ink on each surface. What lies between two surfaces is a border, and is left out.
 func (s *scene) findBlobs(flat *runs, surfaceOf func(int) *surface) {
 	ink := &runs{rows: []int{0}}
 	var pieces []blob // one for each run of ink
-	for y := 0; y < s.bounds.Dy() && len(pieces) < 8*maxBlobs; y++ {
-		row := s.pixels.Pix[y*s.pixels.Stride:]
-		var left *surface
-		from := 0
-		between := func(to int, right *surface) {
-			if from == to {
-				return
-			} else if left == nil || left != right {
-				ink.add(from, to)
-				pieces = append(pieces, blob{})
-				return
-			}
-			paper := pixel(row, from-1)
-			for x := from; x < to; x++ {
-				start, contrast := x, 0
-				for ; x < to && pixel(row, x).contrast(paper) >= inkStep; x++ {
-					contrast = max(contrast, pixel(row, x).contrast(paper))
-				}
-				if x > start {
-					ink.add(start, x)
-					pieces = append(pieces, blob{image.Rect(start, y, x, y+1), left, paper, x - start, contrast})
-				}
-			}
-		}
+	for y := 0; y < s.bounds.Dy() && len(pieces) < maxPieces; y++ {
+		left := -1 // the last run of a surface
 		for i := flat.rows[y]; i < flat.rows[y+1]; i++ {
-			if right := surfaceOf(i); right != nil {
-				between(int(flat.all[i].x0), right)
-				left, from = right, int(flat.all[i].x1)
+			on := surfaceOf(i)
+			if on == nil {
+				continue
 			}
+			if left >= 0 && surfaceOf(left) == on {
+				paper := s.at(int(flat.all[left].x1)-1, y)
+				for _, r := range flat.all[left+1 : i] {
+					box := image.Rect(int(r.x0), y, int(r.x1), y+1)
+					contrast := s.at(box.Min.X, y).contrast(paper)
+					if contrast < inkStep || s.ruled(box, contrast) {
+						continue
+					}
+					piece := blob{box, on, paper, box.Dx(), contrast, tintOf(s.at(box.Min.X, y), paper, box.Dx())}
+					if last := len(pieces) - 1; last >= ink.rows[y] && ink.all[last].x1 == r.x0 {
+						ink.all[last].x1 = r.x1
+						pieces[last].absorb(piece)
+					} else {
+						ink.add(box.Min.X, box.Max.X)
+						pieces = append(pieces, piece)
+					}
+				}
+			}
+			left = i
 		}
-		between(s.bounds.Dx(), nil)
-		ink.endRow(1, func(int) bool { return true })
+		ink.endRow(1, func(run, run) bool { return true })
 	}
 	for i, piece := range pieces {
-		if whole := &pieces[ink.root(i)]; whole != &pieces[i] {
-			if whole.on != piece.on {
-				whole.on = nil
-			}
-			whole.box, whole.area, whole.contrast = whole.box.Union(piece.box), whole.area+piece.area, max(whole.contrast, piece.contrast)
+		if root := ink.root(i); root != i {
+			pieces[root].absorb(piece)
 		}
 	}
 	for i, whole := range pieces {
-		if ink.root(i) == i && whole.on != nil && whole.box.Dy() <= maxTextHeight && len(s.blobs) < maxBlobs {
+		if ink.root(i) == i && whole.box.Dy() <= maxTextHeight && len(s.blobs) < maxBlobs {
 			s.blobs = append(s.blobs, whole)
 		}
 	}
+}
+
+// ruled reports whether a run is a long line, or a slice of a faint upright one, which letters may touch.
+func (s *scene) ruled(run image.Rectangle, contrast int) bool {
+	if run.Dx() >= ruleLength || contrast > 3*inkStep {
+		return run.Dx() >= ruleLength
+	}
+	c, top, bottom := s.at(run.Min.X, run.Min.Y), run.Min.Y, run.Max.Y
+	for bottom-top < ruleLength && s.at(run.Min.X, top-1) == c {
+		top--
+	}
+	for bottom-top < ruleLength && s.at(run.Min.X, bottom) == c {
+		bottom++
+	}
+	return bottom-top >= ruleLength
 }
