@@ -1,7 +1,9 @@
 package x11
 
 import (
+	"bufio"
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -47,21 +49,21 @@ func parseDisplay(display string) (address, error) {
 	return a, nil
 }
 
-func (a address) dial() (net.Conn, error) {
+func (a address) dial(ctx context.Context) (net.Conn, error) {
 	dialer, number := net.Dialer{Timeout: openLimit}, strconv.Itoa(a.number)
 	switch {
 	case a.host == "":
 		path := "/tmp/.X11-unix/X" + number
 		if runtime.GOOS == "linux" {
-			if conn, err := dialer.Dial("unix", "@"+path); err == nil {
+			if conn, err := dialer.DialContext(ctx, "unix", "@"+path); err == nil {
 				return conn, nil
 			}
 		}
-		return dialer.Dial("unix", path)
+		return dialer.DialContext(ctx, "unix", path)
 	case a.host[0] == '/':
-		return dialer.Dial("unix", a.host+":"+number)
+		return dialer.DialContext(ctx, "unix", a.host+":"+number)
 	}
-	return dialer.Dial("tcp", net.JoinHostPort(a.host, strconv.Itoa(firstTCPPort+a.number)))
+	return dialer.DialContext(ctx, "tcp", net.JoinHostPort(a.host, strconv.Itoa(firstTCPPort+a.number)))
 }
 
 // findCookie picks, from the entries of an authority file, the cookie for a
@@ -117,15 +119,17 @@ func readCookie(path string, server net.Addr, number int) ([]byte, error) {
 	return nil, fmt.Errorf("%s has no cookie for this display", path)
 }
 
-// connect dials and authenticates. It leaves a deadline on the socket for Open to lift.
-func connect(a address, xauthority string) (*socket, *xgb.Conn, error) {
-	raw, err := a.dial()
+// connect dials and authenticates. It leaves a deadline on the socket for the caller to lift.
+func connect(ctx context.Context, a address, xauthority string) (*socket, *xgb.Conn, error) {
+	adaptXGB()
+	raw, err := a.dial(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
+	defer context.AfterFunc(ctx, func() { _ = raw.Close() })()
 	// A server may admit a client without a cookie, so only its refusal is an error.
 	cookie, noCookie := readCookie(xauthority, raw.RemoteAddr(), a.number)
-	sock := &socket{Conn: raw, greeting: greeting(cookie)}
+	sock := &socket{Conn: raw, in: bufio.NewReader(raw), greeting: greeting(cookie)}
 	_ = raw.SetDeadline(time.Now().Add(openLimit))
 	conn, err := xgb.NewConnNet(sock)
 	if err == nil {
@@ -155,36 +159,3 @@ func greeting(cookie []byte) []byte {
 }
 
 func padded(b []byte) []byte { return slices.Concat(b, make([]byte, xgb.Pad(len(b))-len(b))) }
-
-// socket does what xgb cannot. xgb writes one request at a time, and has
-// finished when the call that made it returns, so the fields need no lock.
-type socket struct {
-	net.Conn
-	// greeting replaces xgb's, which takes its cookie from the process's environment.
-	greeting []byte
-	// Requests with inputOpcode wait in held for the next other request. A press
-	// and its release thus leave in one write, and this process's death cannot part them.
-	inputOpcode byte
-	held        []byte
-	// rights is a file descriptor that goes with the next write.
-	rights []byte
-}
-
-func (s *socket) Write(request []byte) (int, error) {
-	if s.greeting != nil {
-		s.held, s.greeting = s.greeting, nil
-	} else if s.held = append(s.held, request...); request[0] == s.inputOpcode {
-		return len(request), nil
-	}
-	out, rights := s.held, s.rights
-	s.held, s.rights = s.held[:0], nil
-	if local, ok := s.Conn.(*net.UnixConn); ok && rights != nil {
-		n, _, err := local.WriteMsgUnix(out, rights, nil)
-		if err != nil {
-			return 0, err
-		}
-		out = out[n:]
-	}
-	_, err := s.Conn.Write(out)
-	return len(request), err
-}

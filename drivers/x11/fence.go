@@ -41,10 +41,10 @@ func (d *Driver) fence(ctx context.Context, to receiver) (passage, error) {
 	case to.grabbed:
 		giveUp = time.After(strangerLimit)
 	case d.pings(to.window):
-		d.message(to.window, d.atoms.protocols, uint32(d.atoms.ping), d.fences, uint32(to.window))
+		d.send(to.window, to.window, d.atoms.protocols, uint32(d.atoms.ping), d.fences, uint32(to.window))
 	default:
 		xproto.SetSelectionOwner(d.conn, d.own, d.atoms.fence, xproto.TimeCurrentTime)
-		d.message(to.window, d.atoms.editres, d.fences, uint32(d.atoms.fence), 0, editresVersion)
+		d.send(to.window, to.window, d.atoms.editres, d.fences, uint32(d.atoms.fence), 0, editresVersion)
 		if d.answers != to.window {
 			giveUp = time.After(strangerLimit)
 		}
@@ -74,19 +74,7 @@ func (d *Driver) fence(ctx context.Context, to receiver) (passage, error) {
 }
 
 func (d *Driver) pings(window xproto.Window) bool {
-	for atom := range slices.Chunk(d.property(window, d.atoms.protocols).Value, 4) {
-		if len(atom) == 4 && xproto.Atom(xgb.Get32(atom)) == d.atoms.ping {
-			return true
-		}
-	}
-	return false
-}
-
-func (d *Driver) message(window xproto.Window, kind xproto.Atom, words ...uint32) {
-	data := make([]uint32, 5)
-	copy(data, words)
-	event := xproto.ClientMessageEvent{Format: 32, Window: window, Type: kind, Data: xproto.ClientMessageDataUnionData32New(data)}
-	xproto.SendEvent(d.conn, false, window, 0, string(event.Bytes()))
+	return d.ask(window, d.atoms.protocols).lists(d.atoms.ping)
 }
 
 // isAnswer recognises the latest fence by its number, which comes back as a timestamp.
@@ -95,15 +83,14 @@ func (d *Driver) isAnswer(event xgb.Event, window xproto.Window) bool {
 	case xproto.ClientMessageEvent:
 		return e.Type == d.atoms.protocols && slices.Equal(e.Data.Data32[:3], []uint32{uint32(d.atoms.ping), d.fences, uint32(window)})
 	case xproto.SelectionRequestEvent:
-		refusal := xproto.SelectionNotifyEvent{Time: e.Time, Requestor: e.Requestor, Selection: e.Selection, Target: e.Target}
-		xproto.SendEvent(d.conn, false, e.Requestor, 0, string(refusal.Bytes()))
+		notify(d.conn, e, xproto.AtomNone)
 		return uint32(e.Time) == d.fences && e.Requestor == window
 	}
 	return false
 }
 
-// offer queues an event for fence without blocking. Only pump calls it.
-func (d *Driver) offer(event xgb.Event) {
+// queue keeps an event for fence without blocking. Only pump calls it.
+func (d *Driver) queue(event xgb.Event) {
 	if len(d.fenced) == maxAnswers {
 		select {
 		case <-d.fenced:

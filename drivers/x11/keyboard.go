@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	maxRun    = 128                    // strokes sent between looks at the focus and the context
-	heldLimit = 500 * time.Millisecond // for a person to let go of a modifier
+	maxRun       = 128                    // strokes sent between looks at the focus and the context
+	releaseLimit = 2 * time.Second        // for letting go of keys, whether or not the caller has left
+	heldLimit    = 500 * time.Millisecond // for a person to let go of a modifier
 )
 
 // keyboard is the keyboard for the length of one Type or Press. Characters that
@@ -34,8 +35,11 @@ type keyboard struct {
 func (d *Driver) keyboard(ctx context.Context) (*keyboard, error) {
 	d.selectXTEST()
 	k := &keyboard{Driver: d}
+	recovered := false
 	free, err := until(ctx, heldLimit, func() (_ bool, err error) {
-		k.state, err = d.keyState()
+		if k.state, err = d.keyState(); err == nil && k.state.held != 0 && !recovered {
+			recovered, err = true, d.recover() // the hand on the key may be a dead driver's
+		}
 		return k.state.held == 0, err
 	})
 	if err != nil {
@@ -65,20 +69,29 @@ func (k *keyboard) unlock() {
 
 func (k *keyboard) restore() {
 	_ = k.borrow(nil)
+	k.owed.borrowed = nil
 	if k.unlocked != 0 {
 		k.lockModifiers(k.unlocked, k.state.locked, k.state.latched)
 	}
 	_ = k.sync() // a lost connection is for the next call to report: the keys have gone in
 }
 
+// twoLevel is the type, in every keymap, whose second level is Shift's.
+const twoLevel = 1
+
+func (k key) looksBorrowed() bool {
+	return k.types[0] == twoLevel && k.groupInfo == 1 && k.width == 2 && k.modifiers == 0
+}
+
 // borrow puts symbols on the spare keycodes, two on each, and empties the others
 // that were borrowed. It is one change of the keymap, with the keys in between
 // rewritten as they are: a window manager may spend 50 ms on each change.
 func (k *keyboard) borrow(symbols []xproto.Keysym) error {
-	const twoLevel = 1 // the type, in every keymap, whose second level is Shift's
 	if k.borrowed = max(k.borrowed, (len(symbols)+1)/2); k.borrowed == 0 {
 		return nil
 	}
+	k.owed.borrowed = k.spare[:k.borrowed]
+	k.publish()
 	base := int(k.keys.keys[0].code)
 	first := int(k.spare[0])
 	keys := slices.Clone(k.keys.keys[first-base : int(k.spare[k.borrowed-1])-base+1])
@@ -119,9 +132,17 @@ func (k *keyboard) plan(text []rune) (strokes []stroke, missing []xproto.Keysym)
 func movesFocus(r rune) bool { return r == '\n' || r == '\t' }
 
 func (k *keyboard) strike(s stroke) {
+	k.down(s)
+	k.up(s)
+}
+
+func (k *keyboard) down(s stroke) {
 	for _, code := range s {
 		k.fake(xproto.KeyPress, byte(code))
 	}
+}
+
+func (k *keyboard) up(s stroke) {
 	for _, code := range slices.Backward(s) {
 		k.fake(xproto.KeyRelease, byte(code))
 	}
@@ -177,14 +198,28 @@ func (d *Driver) Type(ctx context.Context, text string) (wire.Delivered, error) 
 
 // carryOn returns the receiver for the next run, unless the typing must stop.
 func (k *keyboard) carryOn(ctx context.Context, before receiver, last rune) (receiver, error) {
+	// The server queues keys without limit. Waiting for the application keeps it from
+	// typing on long after a stop, and lets an Enter take effect before the focus is checked.
+	if !before.grabbed && k.pings(before.window) {
+		if _, err := k.fence(ctx, before); err != nil {
+			return before, err
+		}
+	}
 	if err := ctx.Err(); err != nil {
 		return before, err
 	}
 	to, err := k.someone()
-	if err == nil && to.window != before.window && !movesFocus(last) {
-		err = wire.Errorf(wire.Mismatch, "another window took the keyboard focus")
+	if err != nil || to.window == before.window {
+		return to, err
 	}
-	return to, err
+	// Enter or Tab explains another window of the same application, or any once the first has closed.
+	if movesFocus(last) {
+		left, err := k.describe(to, before.window)
+		if err != nil || len(left) == 0 || left[0].Hidden || k.sameClient(to.window, before.window) {
+			return to, err
+		}
+	}
+	return to, wire.Errorf(wire.Mismatch, "another window took the keyboard focus")
 }
 
 // run sends strokes, and returns once the spare keycodes may be changed again.
@@ -210,113 +245,6 @@ func (k *keyboard) run(ctx context.Context, to receiver, strokes []stroke, missi
 		return errUnconfirmed()
 	}
 	return err
-}
-
-// Press presses a chord and releases it.
-func (d *Driver) Press(ctx context.Context, chord wire.Chord, _ func() error) (wire.Delivered, error) {
-	return d.input(ctx, func() (wire.Delivered, error) {
-		symbol, character := keySymbol(chord.Key)
-		if symbol == 0 {
-			return wire.No, wire.Errorf(wire.BadRequest, "%.40q is not a key", chord.Key).Then("name one key, such as Enter or ctrl+l")
-		}
-		to, err := d.someone()
-		if err != nil {
-			return wire.No, err
-		}
-		k, err := d.keyboard(ctx)
-		if err != nil {
-			return wire.No, err
-		}
-		held, err := k.modifiers(chord.Hold)
-		if err != nil {
-			return wire.No, err
-		}
-		group, keys := k.find(symbol)
-		if keys == nil && len(k.spare) == 0 {
-			return wire.No, errNoSpare()
-		}
-		if character {
-			k.unlock()
-		}
-		defer k.restore()
-		if keys != nil {
-			held = slices.DeleteFunc(held, func(code xproto.Keycode) bool { return slices.Contains(keys, code) })
-			err = k.strikeInGroup(group, slices.Concat(held, keys))
-		} else {
-			err = k.strikeBorrowed(ctx, to, held, symbol)
-		}
-		if err != nil {
-			return wire.Maybe, err
-		}
-		return wire.Yes, nil
-	})
-}
-
-func (k *keyboard) modifiers(hold wire.Modifiers) (stroke, error) {
-	var held stroke
-	for _, m := range []struct {
-		bit  wire.Modifiers
-		name string
-	}{{wire.Ctrl, "Control"}, {wire.Alt, "Alt"}, {wire.Meta, "Meta"}, {wire.Shift, "Shift"}} {
-		if hold&m.bit == 0 {
-			continue
-		}
-		code := k.keys.modifier(namedKeys[m.name], k.state.group).code
-		if code == 0 {
-			return nil, wire.Errorf(wire.Unsupported, "the keyboard's layout has no %s key", m.name).Then("use the pointer, or change the layout")
-		}
-		held = append(held, code)
-	}
-	return held, nil
-}
-
-// find looks for a symbol in the active group and then in the others, because
-// a window manager knows its shortcuts by their real keycodes.
-func (k *keyboard) find(symbol xproto.Keysym) (group byte, keys stroke) {
-	if keys = k.layout[symbol]; keys != nil {
-		return k.state.group, keys
-	}
-	for group = range 4 {
-		if keys = k.keys.strokes(group, k.numLock)[symbol]; keys != nil {
-			break
-		}
-	}
-	return group, keys
-}
-
-func (k *keyboard) strikeInGroup(group byte, s stroke) error {
-	if group == k.state.group {
-		k.strike(s)
-		return k.sync()
-	}
-	// The grab keeps a desktop that enforces its own choice of group from stepping in.
-	xproto.GrabServer(k.conn)
-	k.lockGroup(group)
-	k.strike(s)
-	k.lockGroup(k.state.lockedGroup)
-	xproto.UngrabServer(k.conn)
-	return k.sync()
-}
-
-func (k *keyboard) strikeBorrowed(ctx context.Context, to receiver, held stroke, symbol xproto.Keysym) error {
-	if err := k.borrow([]xproto.Keysym{symbol, shifted(symbol)}); err != nil {
-		return err
-	}
-	k.strike(append(held, k.spare[0]))
-	// A window that closes has read its ctrl+q.
-	passed, err := k.fence(ctx, to)
-	if err == nil && passed == unanswered {
-		return errUnconfirmed()
-	}
-	return err
-}
-
-// shifted gives a Latin letter its capital, as a real key would, so that ctrl+shift+t is not ctrl+t.
-func shifted(symbol xproto.Keysym) xproto.Keysym {
-	if symbol >= 'a' && symbol <= 'z' {
-		return symbol - 'a' + 'A'
-	}
-	return symbol
 }
 
 func errUnconfirmed() error {

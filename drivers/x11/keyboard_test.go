@@ -4,6 +4,7 @@ package x11_test
 
 import (
 	"context"
+	"fmt"
 	"image"
 	"math/rand/v2"
 	"strings"
@@ -41,6 +42,7 @@ var layouts = []struct {
 }
 
 func TestTypingIsExactOnEveryLayout(t *testing.T) {
+	t.Parallel()
 	for _, layout := range layouts {
 		t.Run(layout.name, func(t *testing.T) {
 			r := newRig(t, managed)
@@ -68,6 +70,7 @@ func TestTypingIsExactOnEveryLayout(t *testing.T) {
 }
 
 func TestTypingIntoGTK(t *testing.T) {
+	t.Parallel()
 	for _, layout := range []int{1, 3, 5} {
 		t.Run(layouts[layout].name, func(t *testing.T) {
 			r := newRig(t, managed)
@@ -86,7 +89,110 @@ func TestTypingIntoGTK(t *testing.T) {
 	}
 }
 
+func TestGermanThenFrench(t *testing.T) {
+	t.Parallel()
+	const want = "Größe ÉÑ ø @/yz"
+	r := newRig(t, managed)
+	probe := r.probe()
+	for _, layout := range []string{"de", "fr"} {
+		r.Run(t, "setxkbmap", layout)
+		r.press("Shift")
+		before := r.keyboardState()
+		r.sent(r.driver.Type(r.ctx(), want))
+		probe.Expect(t, want)
+		if r.keyboardState() != before {
+			t.Errorf("the layout %s changed", layout)
+		}
+		probe.Clear(t)
+	}
+}
+
+// interrupted types into a frozen probe, and calls meddle once the first keys are on their way.
+func interrupted(ctx context.Context, r *rig, probe *drivertest.Probe, text string, meddle func(thaw func())) (err error) {
+	_, seen := inputs(r.t, r.Desktop)
+	thaw := freeze(r.t, probe.Process)
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		_, err = r.driver.Type(ctx, text)
+	}()
+	drivertest.Until(r.t, "the first keys", func() bool { return seen.Load() > 0 })
+	meddle(thaw)
+	<-ended
+	thaw()
+	return err
+}
+
+func TestTypingStopsWhenTheFocusIsTaken(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, managed)
+	thief := r.Terminal(t)
+	probe := r.probe()
+	for text, sent := range map[string]int{strings.Repeat("a", 1000): 128, "\nsecret": 1} {
+		check(t, r.driver.Raise(r.ctx(), r.window("Probe").ID))
+		err := interrupted(r.ctx(), r, probe, text, func(thaw func()) {
+			r.Focus(t, thief.Window)
+			thaw()
+		})
+		if !wire.Is(err, wire.Mismatch) || !strings.Contains(err.Error(), fmt.Sprintf("after %d of %d", sent, len(text))) {
+			t.Fatal(err)
+		}
+		probe.Expect(t, text[:sent])
+		probe.Clear(t)
+	}
+	r.do(nil, text("end"))
+	thief.Expect(t, "end")
+}
+
+func TestTypingFollowsItsOwnEnter(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, managed)
+	probe := r.probe()
+	probe.Open(t, "Dialog")
+	dialog := r.window("Dialog")
+	check(t, r.driver.Raise(r.ctx(), dialog.ID))
+	check(t, r.driver.Raise(r.ctx(), r.window("Probe").ID))
+	check(t, interrupted(r.ctx(), r, probe, "\nx", func(thaw func()) {
+		r.Focus(t, fmt.Sprint(dialog.ID))
+		thaw()
+	}))
+	if got := probe.Await(t, "down x").Window; got != "Dialog" {
+		t.Errorf("%s got the key", got)
+	}
+}
+
+func TestCancelledTypingLeavesLittleQueued(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, managed)
+	probe := r.probe()
+	ctx, cancel := context.WithCancel(r.ctx())
+	defer cancel()
+	err := interrupted(ctx, r, probe, strings.Repeat("a", 100_000), func(func()) { cancel() })
+	if !wire.Is(err, wire.Cancelled) || !strings.Contains(err.Error(), "after 128 of") {
+		t.Fatal(err)
+	}
+	r.press("b")
+	probe.Expect(t, strings.Repeat("a", 128)+"b")
+}
+
+func TestHoldingAKeyThatTheLayoutLacks(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, managed)
+	probe := r.probe()
+	r.press("Shift")
+	before := r.keyboardState()
+	r.sent(r.driver.Press(r.ctx(), wire.Chord{Hold: wire.Ctrl, Key: "é"}, func() error {
+		probe.Await(t, "down ctrl+eacute")
+		return nil
+	}))
+	probe.Await(t, "up ctrl+eacute")
+	if r.keyboardState() != before {
+		t.Error("the keymap changed")
+	}
+}
+
 func TestLongText(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, drivertest.Options{})
 	term := r.Terminal(t)
 	want := strings.Repeat("The quick brown fox, 12 times!\n", 200) + ideographs(2000)
@@ -95,6 +201,7 @@ func TestLongText(t *testing.T) {
 }
 
 func TestTypingWaitsForAStalledApplication(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, managed)
 	term := r.Terminal(t)
 	r.do(nil, text("é"))
@@ -105,6 +212,7 @@ func TestTypingWaitsForAStalledApplication(t *testing.T) {
 }
 
 func TestTypingThatCannotBeConfirmedIsUnknown(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, managed)
 	output := r.xev()
 	r.do(nil, text("q"))
@@ -119,6 +227,7 @@ func TestTypingThatCannotBeConfirmedIsUnknown(t *testing.T) {
 }
 
 func TestCancelLeavesTheKeyboardAsItWas(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, managed)
 	term := r.Terminal(t)
 	r.press("CapsLock")
@@ -143,6 +252,7 @@ func TestCancelLeavesTheKeyboardAsItWas(t *testing.T) {
 }
 
 func TestKeysWithNowhereToGo(t *testing.T) {
+	t.Parallel()
 	enter := surface.Input{Kind: surface.Press, Chord: wire.Chord{Key: "Enter"}}
 	for _, options := range []drivertest.Options{{}, managed} {
 		r := newRig(t, options)
@@ -153,6 +263,7 @@ func TestKeysWithNowhereToGo(t *testing.T) {
 }
 
 func TestFocusFollowsThePointerWithNoWindowManager(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, drivertest.Options{})
 	term := r.Terminal(t)
 	r.Run(t, "xdotool", "windowfocus", "1") // PointerRoot
@@ -164,6 +275,7 @@ func TestFocusFollowsThePointerWithNoWindowManager(t *testing.T) {
 }
 
 func TestTypingAtAPointGoesToThatWindow(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, managed)
 	left, right := r.Terminal(t, "-geometry", "40x10+0+0"), r.Terminal(t, "-geometry", "40x10+600+0")
 	for range 20 {
@@ -175,6 +287,7 @@ func TestTypingAtAPointGoesToThatWindow(t *testing.T) {
 }
 
 func TestRefusedTextSendsNothing(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, managed)
 	term := r.Terminal(t)
 	_ = r.fails(nil, text("a\x1bb"), wire.No, wire.BadRequest)
@@ -188,6 +301,7 @@ func TestRefusedTextSendsNothing(t *testing.T) {
 }
 
 func TestAGrabHidesWhoGetsTheKeys(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, managed)
 	term := r.Terminal(t)
 	origin := func() string {
@@ -208,6 +322,7 @@ func TestAGrabHidesWhoGetsTheKeys(t *testing.T) {
 }
 
 func TestEveryNamedKeyCanBePressed(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, drivertest.Options{})
 	term := r.Terminal(t)
 	r.press("ArrowUp", "Home", "Delete", "F5", "shift+Tab", "Escape")
@@ -229,4 +344,22 @@ func BenchmarkType(b *testing.B) {
 			term.Expect(b, want)
 		})
 	}
+}
+
+// BenchmarkTypeIntoGTK also reports how long the text takes to be in the field.
+func BenchmarkTypeIntoGTK(b *testing.B) {
+	r := newRig(b, managed)
+	probe := r.probe()
+	s := strings.Repeat("Hello, W. ", 10)
+	var arrival time.Duration
+	for b.Loop() {
+		start := time.Now()
+		r.sent(r.driver.Type(b.Context(), s))
+		b.StopTimer()
+		probe.Expect(b, s)
+		arrival += time.Since(start)
+		probe.Clear(b)
+		b.StartTimer()
+	}
+	b.ReportMetric(arrival.Seconds()*1000/float64(b.N), "ms-to-arrive")
 }

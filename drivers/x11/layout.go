@@ -10,13 +10,14 @@ import (
 )
 
 const (
-	symTab     = 0xff09
-	symReturn  = 0xff0d
-	symNumLock = 0xff7f
-	symShift   = 0xffe1
-	symLevel3  = 0xfe03 // AltGr
-	symF1      = 0xffbe
-	symUnicode = 0x01000000 // plus a code point
+	symTab          = 0xff09
+	symReturn       = 0xff0d
+	symNumLock      = 0xff7f
+	symShift        = 0xffe1
+	symLastModifier = 0xffee
+	symLevel3       = 0xfe03 // AltGr
+	symF1           = 0xffbe
+	symUnicode      = 0x01000000 // plus a code point
 )
 
 // namedKeys has wire.KeyNames but for the function keys. Meta is the key that X calls Super.

@@ -34,6 +34,7 @@ func TestFindCookie(t *testing.T) {
 
 func FuzzParsers(f *testing.F) {
 	f.Add(authority)
+	f.Add(ledger{button: 1, keys: stroke{37, 50}, borrowed: stroke{93}}.encode())
 	f.Add([]byte("[::1]:10.0"))
 	f.Add([]byte(strings.Repeat("\x01\x00\x01\x01\x01\x01\x01\x00", 20)))
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -42,6 +43,9 @@ func FuzzParsers(f *testing.F) {
 		}
 		if a, err := parseDisplay(string(data)); err == nil && !bytes.Contains(data, []byte(a.host)) {
 			t.Errorf("host %q is not in the name", a.host)
+		}
+		if l, ok := parseLedger(data); ok && !bytes.Equal(l.encode(), data) {
+			t.Errorf("ledger %+v is written as %v", l, l.encode())
 		}
 		if m, err := parseKeymap(data); err == nil {
 			for symbol, keys := range m.strokes(1, 0) {

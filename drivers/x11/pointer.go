@@ -30,6 +30,10 @@ func (d *Driver) move(to image.Point) {
 func (d *Driver) Point(ctx context.Context, states ...desktop.Pointer) (wire.Delivered, error) {
 	return d.input(ctx, func() (wire.Delivered, error) {
 		var released uint16
+		if len(states) > 0 {
+			d.owed.button = byte(states[len(states)-1].Held)
+			d.publish()
+		}
 		for i, state := range states {
 			if i == 0 || state.At != states[i-1].At {
 				d.move(state.At)
@@ -75,9 +79,20 @@ func (d *Driver) Wheel(ctx context.Context, at, notches image.Point) (wire.Deliv
 		turn(wheelUp, -notches.Y)
 		turn(wheelRight, notches.X)
 		turn(wheelLeft, -notches.X)
-		if err := d.sync(); err != nil {
-			return wire.Maybe, err
+		return outcome(d.sync())
+	})
+}
+
+// Cursor returns where the pointer is.
+func (d *Driver) Cursor(ctx context.Context) (image.Point, error) {
+	return call(ctx, d, func() (image.Point, error) {
+		pointer, err := xproto.QueryPointer(d.conn, d.root).Reply()
+		if err != nil {
+			return image.Point{}, err
 		}
-		return wire.Yes, nil
+		if !pointer.SameScreen {
+			return image.Point{}, wire.Errorf(wire.NotFound, "the pointer is on another screen of this display").Then("move it here first")
+		}
+		return image.Pt(int(pointer.RootX), int(pointer.RootY)), nil
 	})
 }

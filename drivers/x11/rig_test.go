@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -25,6 +26,8 @@ import (
 type rig struct {
 	*drivertest.Desktop
 	t      testing.TB
+	driver *x11.Driver
+	whole  *desktop.Desktop
 	screen *desktop.Screen
 }
 
@@ -39,10 +42,10 @@ func newRig(t testing.TB, options drivertest.Options) *rig {
 
 func (r *rig) open() {
 	r.t.Helper()
-	driver, err := x11.Open(r.Display, r.XAuthority)
-	check(r.t, err)
-	r.screen = desktop.New(driver, nil).NewScreen()
-	r.t.Cleanup(func() { _ = driver.Close() })
+	r.driver = connect(r.t, r.Desktop)
+	whole := desktop.New(r.driver, nil)
+	r.whole, r.screen = whole, whole.NewScreen()
+	r.t.Cleanup(func() { _ = whole.Close() })
 }
 
 func check(t testing.TB, err error) {
@@ -110,9 +113,10 @@ func (r *rig) capture(region image.Rectangle, size image.Point) *image.RGBA {
 	return pixels
 }
 
-// keyboardState is the whole keymap, and the lights of the locks and the group.
+// keyboardState is the whole keymap, with the nameless keys that xkbcomp leaves out, and the lights of the locks and the group.
 func (r *rig) keyboardState() string {
-	return r.Run(r.t, "xkbcomp", "-w", "0", r.Display, "-") + regexp.MustCompile(`LED mask: +\w+`).FindString(r.Run(r.t, "xset", "q"))
+	return r.Run(r.t, "xkbcomp", "-w", "0", r.Display, "-") + r.Run(r.t, "xmodmap", "-pke") +
+		regexp.MustCompile(`LED mask: +\w+`).FindString(r.Run(r.t, "xset", "q"))
 }
 
 // launch starts a program whose window has a title, focuses it, and returns a way to read its output.
@@ -151,4 +155,58 @@ func freeze(t testing.TB, p *os.Process) (thaw func()) {
 	_, err := syscall.Wait4(p.Pid, &status, syscall.WUNTRACED, nil)
 	check(t, err)
 	return thaw
+}
+
+func connect(t testing.TB, d *drivertest.Desktop) *x11.Driver {
+	t.Helper()
+	driver, err := x11.Open(d.Display, d.XAuthority)
+	check(t, err)
+	t.Cleanup(func() { _ = driver.Close() })
+	return driver
+}
+
+// probe starts a Probe and gives it the focus.
+func (r *rig) probe() *drivertest.Probe {
+	r.t.Helper()
+	p := r.Probe(r.t, image.Pt(1280, 720))
+	check(r.t, r.driver.Raise(r.ctx(), r.window("Probe").ID))
+	return p
+}
+
+// window waits until a title is listed.
+func (r *rig) window(title string) (found desktop.Window) {
+	r.t.Helper()
+	drivertest.Until(r.t, "the window "+title, func() bool {
+		for _, found = range r.windows() {
+			if found.Title == title {
+				return true
+			}
+		}
+		return false
+	})
+	return found
+}
+
+func (r *rig) windows() []desktop.Window {
+	r.t.Helper()
+	windows, err := r.driver.Windows(r.ctx())
+	check(r.t, err)
+	return windows
+}
+
+func (r *rig) sent(delivered wire.Delivered, err error) {
+	r.t.Helper()
+	if delivered != wire.Yes || err != nil {
+		r.t.Fatalf("delivered %s: %v", delivered, err)
+	}
+}
+
+// inputs counts the input that a new connection sees from others.
+func inputs(t testing.TB, d *drivertest.Desktop) (*x11.Driver, *atomic.Int64) {
+	t.Helper()
+	driver, count := connect(t, d), new(atomic.Int64)
+	driver.WatchPerson(func() { count.Add(1) })
+	_, err := driver.Cursor(t.Context())
+	check(t, err)
+	return driver, count
 }

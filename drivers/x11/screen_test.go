@@ -62,6 +62,7 @@ func buttons(log string) string {
 }
 
 func TestPointer(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, managed)
 	output := r.xev()
 	at := &image.Point{200, 150}
@@ -91,6 +92,7 @@ func TestPointer(t *testing.T) {
 }
 
 func TestCancelledDragLetsGo(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, drivertest.Options{})
 	output := r.xev()
 	ctx, cancel := context.WithCancel(r.ctx())
@@ -105,6 +107,7 @@ func TestCancelledDragLetsGo(t *testing.T) {
 }
 
 func TestCapture(t *testing.T) {
+	t.Parallel()
 	for name, options := range map[string]drivertest.Options{
 		"shared memory": {},
 		"plain":         {ServerArgs: []string{"-extension", "MIT-SHM"}},
@@ -131,6 +134,7 @@ func TestCapture(t *testing.T) {
 }
 
 func TestViewFollowsTitleAndSize(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, managed)
 	term := r.Terminal(t)
 	awaitView := func(title string, size image.Point) {
@@ -152,6 +156,7 @@ func TestViewFollowsTitleAndSize(t *testing.T) {
 }
 
 func TestSettleSeesTheEffectBesideAnAnimation(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, drivertest.Options{})
 	r.do(&image.Point{1000, 600}, surface.Input{Kind: surface.Click})
 	if view := r.settle(); view.Stirred || view.Pending || !view.Changed.Empty() {
@@ -170,13 +175,14 @@ func TestSettleSeesTheEffectBesideAnAnimation(t *testing.T) {
 }
 
 func TestHungServerCostsOneDeadline(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, drivertest.Options{})
 	term := r.Terminal(t)
 	_, err := r.screen.Prepare(r.ctx(), surface.Target{}, surface.Append)
 	check(t, err)
 	thaw := freeze(t, r.Server)
-	if delivered, err := r.screen.Deliver(within(t, 50*time.Millisecond), text("lost")); delivered != wire.No || !wire.Is(err, wire.Timeout) || r.screen.Alive() {
-		t.Fatalf("delivered %s: %v; alive %v", delivered, err, r.screen.Alive())
+	if delivered, err := r.screen.Deliver(within(t, 50*time.Millisecond), text("lost")); delivered != wire.No || !wire.Is(err, wire.Timeout) || r.whole.Alive() {
+		t.Fatalf("delivered %s: %v; alive %v", delivered, err, r.whole.Alive())
 	}
 	thaw()
 	r.open()
@@ -185,6 +191,7 @@ func TestHungServerCostsOneDeadline(t *testing.T) {
 }
 
 func TestDeadServer(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, drivertest.Options{})
 	_, err := r.screen.Look(r.ctx())
 	check(t, err)
@@ -192,8 +199,8 @@ func TestDeadServer(t *testing.T) {
 	for ctx := r.ctx(); err == nil; _, err = r.screen.Look(ctx) {
 		check(t, r.screen.Await(ctx))
 	}
-	if !wire.Is(err, wire.Crashed) || r.screen.Alive() {
-		t.Errorf("%v; alive %v", err, r.screen.Alive())
+	if !wire.Is(err, wire.Crashed) || r.whole.Alive() {
+		t.Errorf("%v; alive %v", err, r.whole.Alive())
 	}
 }
 

@@ -2,100 +2,45 @@ package x11
 
 import (
 	"context"
-	"errors"
 	"image"
-	"strings"
+	"slices"
 	"time"
 
-	"github.com/jezek/xgb"
 	"github.com/jezek/xgb/xproto"
 
 	"limbic/drivers/desktop"
 )
 
+// How long a window manager may take to move the focus.
 const (
-	maxProperty = 1024        // bytes read of a title or a class
-	focusLimit  = time.Second // for a window manager to act on a click
+	focusLimit = time.Second     // after a click
+	raiseLimit = 3 * time.Second // after a request, which may start an animation
 )
 
-type atoms struct{ name, active, state, manager, protocols, ping, editres, fence xproto.Atom }
-
-func (d *Driver) internAtoms() error {
-	a := &d.atoms
-	asked := map[*xproto.Atom]xproto.InternAtomCookie{}
-	for atom, name := range map[*xproto.Atom]string{
-		&a.name: "_NET_WM_NAME", &a.active: "_NET_ACTIVE_WINDOW", &a.state: "WM_STATE", &a.manager: "_NET_SUPPORTING_WM_CHECK",
-		&a.protocols: "WM_PROTOCOLS", &a.ping: "_NET_WM_PING", &a.editres: "Editres", &a.fence: "_LIMBIC_FENCE",
-	} {
-		asked[atom] = xproto.InternAtom(d.conn, false, uint16(len(name)), name)
-	}
-	for atom, cookie := range asked {
-		reply, err := cookie.Reply()
-		if err != nil {
-			return err
-		}
-		*atom = reply.Atom
-	}
-	return nil
-}
-
-// unlessGone drops the server's complaint about a window that closed while it was being asked about.
-func unlessGone(err error) error {
-	if _, ok := errors.AsType[xgb.Error](err); ok {
-		return nil
-	}
-	return err
-}
-
-// property returns an empty reply if there is none. A lost connection shows in the next request.
-func (d *Driver) property(window xproto.Window, name xproto.Atom) xproto.GetPropertyReply {
-	reply, err := xproto.GetProperty(d.conn, false, window, name, xproto.AtomAny, 0, maxProperty/4).Reply()
-	if err != nil {
-		return xproto.GetPropertyReply{}
-	}
-	return *reply
-}
-
-func (d *Driver) has(window xproto.Window, name xproto.Atom) bool {
-	return d.property(window, name).Type != xproto.AtomNone
-}
-
-func (d *Driver) text(window xproto.Window, name xproto.Atom) string {
-	p := d.property(window, name)
-	if p.Type == xproto.AtomString {
-		latin1 := make([]rune, len(p.Value))
-		for i, b := range p.Value {
-			latin1[i] = rune(b)
-		}
-		return string(latin1)
-	}
-	return strings.ToValidUTF8(string(p.Value), "\uFFFD")
-}
-
-// application climbs from any window to the application's top-level one. It
-// returns zero for the root and for a window manager's own windows.
+// application climbs from any window to the application's top-level one, which
+// may be a menu. It returns zero for the root and for a window manager's own windows.
 func (d *Driver) application(window xproto.Window) (xproto.Window, error) {
 	for window != d.root && window != 0 {
-		if d.has(window, d.atoms.state) {
-			return window, nil
-		}
-		tree, err := xproto.QueryTree(d.conn, window).Reply()
+		var state property
+		var family xproto.QueryTreeCookie
+		d.together(func() { state, family = d.ask(window, d.atoms.state), xproto.QueryTree(d.conn, window) })
+		tree, err := family.Reply()
 		if err != nil {
 			return 0, unlessGone(err)
+		}
+		if state.exists() {
+			return window, nil
 		}
 		if tree.Parent != d.root {
 			window = tree.Parent
 			continue
 		}
-		root, err := xproto.GetWindowAttributes(d.conn, d.root).Reply()
-		if err != nil {
+		class := d.ask(window, xproto.AtomWmClass)
+		wm, err := d.askManager()()
+		if err != nil || wm.window != 0 && d.sameClient(window, wm.window) || wm.running && wm.window == 0 && !class.exists() {
 			return 0, err
 		}
-		managed := root.AllEventMasks&xproto.EventMaskSubstructureRedirect != 0
-		if !managed || d.has(window, xproto.AtomWmClass) && !d.has(window, d.atoms.manager) {
-			return window, nil
-		}
-		break
+		return window, nil
 	}
 	return 0, nil
 }
@@ -144,28 +89,25 @@ func (d *Driver) receiver() (r receiver, err error) {
 	return r, err
 }
 
-func (d *Driver) describe(window xproto.Window) (*desktop.Window, error) {
+// one describes a window, or returns nil if there is none.
+func (d *Driver) one(to receiver, window xproto.Window) (*desktop.Window, error) {
 	if window == 0 {
 		return nil, nil
 	}
-	w := &desktop.Window{Title: d.text(window, d.atoms.name)}
-	if w.Title == "" {
-		w.Title = d.text(window, xproto.AtomWmName)
+	all, err := d.describe(to, window)
+	if len(all) == 0 {
+		return nil, err
 	}
-	// WM_CLASS is the instance's name and then the application's.
-	_, class, _ := strings.Cut(d.text(window, xproto.AtomWmClass), "\x00")
-	w.App, _, _ = strings.Cut(class, "\x00")
-	place := xproto.TranslateCoordinates(d.conn, window, d.root, 0, 0)
-	size, err := xproto.GetGeometry(d.conn, xproto.Drawable(window)).Reply()
-	if err != nil {
-		return nil, unlessGone(err)
+	w := &all[0].Window
+	if w.App != "" || !all[0].furniture {
+		return w, nil
 	}
-	corner, err := place.Reply()
-	if err != nil {
-		return nil, unlessGone(err)
+	// A menu without a class goes by that of its application's other windows.
+	others, _, err := d.windows()
+	if i := slices.IndexFunc(others, func(o desktop.Window) bool { return d.sameClient(xproto.Window(o.ID), window) }); i >= 0 {
+		w.App = others[i].App
 	}
-	w.Box = box(corner.DstX, corner.DstY, size.Width, size.Height)
-	return w, nil
+	return w, err
 }
 
 // Size returns the screen's present size.
@@ -194,7 +136,7 @@ func (d *Driver) Focused(ctx context.Context) (*desktop.Window, error) {
 			d.titled = to.window
 			d.listen(to.window, xproto.EventMaskPropertyChange)
 		}
-		window, err := d.describe(to.window)
+		window, err := d.one(to, to.window)
 		if to.grabbed {
 			if window == nil {
 				window = &desktop.Window{}
@@ -205,14 +147,18 @@ func (d *Driver) Focused(ctx context.Context) (*desktop.Window, error) {
 	})
 }
 
-// WindowAt returns the application's window at a point, or nil.
+// WindowAt returns the application's window or menu at a point, or nil.
 func (d *Driver) WindowAt(ctx context.Context, at image.Point) (*desktop.Window, error) {
 	return call(ctx, d, func() (*desktop.Window, error) {
 		window, err := d.applicationAt(at)
 		if err != nil {
 			return nil, err
 		}
-		return d.describe(window)
+		to, err := d.receiver()
+		if err != nil {
+			return nil, err
+		}
+		return d.one(to, window)
 	})
 }
 

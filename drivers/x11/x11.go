@@ -1,5 +1,6 @@
 // Package x11 drives an X server: input by XTEST, pixels by MIT-SHM, and word of
-// changes by DAMAGE. Gestures, settling and pictures are left to package desktop.
+// changes by DAMAGE. It also knows the windows, shares the clipboard and notices
+// a person's input. Gestures, settling and pictures are left to package desktop.
 package x11
 
 import (
@@ -32,6 +33,9 @@ const (
 
 // Driver is a connection to one screen of an X server.
 type Driver struct {
+	where      address
+	xauthority string
+
 	sock   *socket
 	conn   *xgb.Conn
 	setup  *xproto.SetupInfo
@@ -47,14 +51,28 @@ type Driver struct {
 	titled      xproto.Window // the window whose title is watched
 	answers     xproto.Window // the last window that answered a fence
 
+	owed       ledger
+	published  []byte // what the server has of owed
+	ledgerName xproto.Atom
+
 	changed atomic.Pointer[func(image.Rectangle)]
+	seen    atomic.Pointer[func()]
 	fenced  chan xgb.Event // what may be the answer to a fence
 	fences  uint32
-	closed  atomic.Bool
-	done    chan struct{} // closed when pump has ended
+
+	life    context.Context // ends with the connection
+	end     context.CancelFunc
+	ending  sync.Mutex     // keeps a worker from starting once Close waits
+	workers sync.WaitGroup // pump, and the offers of the clipboard
 }
 
-var _ desktop.Driver = (*Driver)(nil)
+var _ interface {
+	desktop.Driver
+	desktop.Manager
+	desktop.Clipboard
+	desktop.Attended
+	desktop.Tracker
+} = (*Driver)(nil)
 
 // Open connects to a display, such as ":0", with a cookie from the file
 // xauthority, or from ~/.Xauthority if that is empty.
@@ -76,17 +94,20 @@ func Open(display, xauthority string) (*Driver, error) {
 }
 
 func open(display, xauthority string) (*Driver, error) {
-	adaptXGB()
 	where, err := parseDisplay(display)
 	if err != nil {
 		return nil, err
 	}
-	d := &Driver{fenced: make(chan xgb.Event, maxAnswers), done: make(chan struct{})}
-	if d.sock, d.conn, err = connect(where, xauthority); err != nil {
+	d := &Driver{where: where, xauthority: xauthority, fenced: make(chan xgb.Event, maxAnswers)}
+	if d.sock, d.conn, err = connect(context.Background(), where, xauthority); err != nil {
 		return nil, err
 	}
+	d.life, d.end = context.WithCancel(context.Background())
 	err = d.prepare(where.screen)
-	go d.pump()
+	d.workers.Go(d.pump)
+	if err == nil {
+		err = d.openLedger()
+	}
 	if err == nil {
 		err = d.sock.SetDeadline(time.Time{})
 	}
@@ -103,13 +124,14 @@ func (d *Driver) prepare(screen int) error {
 	}
 	d.screen = &d.setup.Roots[screen]
 	d.root = d.screen.Root
-	for _, name := range []string{"XTEST", "XKEYBOARD", "DAMAGE", "MIT-SHM"} {
+	for _, name := range []string{"XTEST", "XKEYBOARD", "DAMAGE", xinput, "MIT-SHM", resources} {
 		found, err := xproto.QueryExtension(d.conn, uint16(len(name)), name).Reply()
 		switch {
 		case err != nil:
 			return err
 		case !found.Present && name == "MIT-SHM":
 			d.noShm = true
+		case !found.Present && name == resources:
 		case !found.Present:
 			return wire.Errorf(wire.NoDisplay, "its server lacks the %s extension", name).Then("start the X server with +extension %s", name)
 		case name == "DAMAGE":
@@ -118,7 +140,7 @@ func (d *Driver) prepare(screen int) error {
 		d.conn.Extensions[name] = found.MajorOpcode
 	}
 	d.sock.inputOpcode = d.conn.Extensions["XTEST"]
-	if err := errors.Join(d.internAtoms(), d.useXKB()); err != nil {
+	if err := errors.Join(intern(d.conn, d.atoms.names()), d.useXKB(), d.useXInput()); err != nil {
 		return err
 	}
 	var err error
@@ -153,14 +175,13 @@ func (d *Driver) listen(window xproto.Window, events uint32) {
 
 // pump reads events until the connection ends.
 func (d *Driver) pump() {
-	defer close(d.done)
 	for {
 		event, failure := d.conn.WaitForEvent()
 		switch e := event.(type) {
 		case nil:
 			// Unchecked requests fail when their window has gone, which is harmless.
 			if failure == nil {
-				d.closed.Store(true)
+				d.end()
 				d.report(image.Rectangle{})
 				return
 			}
@@ -168,15 +189,17 @@ func (d *Driver) pump() {
 			if e[0] == d.damageEvent {
 				area := damage.NotifyEventNew(e).(damage.NotifyEvent).Area
 				d.report(box(area.X, area.Y, area.Width, area.Height))
+			} else if e[0] == genericEvent {
+				d.notice(e)
 			}
 		case xproto.PropertyNotifyEvent:
-			if e.Atom == xproto.AtomWmName || e.Atom == d.atoms.name || e.Atom == d.atoms.active {
+			if e.Atom == xproto.AtomWmName || e.Atom == d.atoms.name || e.Atom == d.atoms.active || e.Atom == d.atoms.stacking {
 				d.report(image.Rectangle{})
 			}
 		case xproto.ConfigureNotifyEvent:
 			d.report(image.Rectangle{})
 		case xproto.ClientMessageEvent, xproto.SelectionRequestEvent:
-			d.offer(event)
+			d.queue(event)
 		}
 	}
 }
@@ -198,22 +221,27 @@ func (d *Driver) Via() string { return "xtest" }
 func (d *Driver) Watch(changed func(image.Rectangle)) { d.changed.Store(&changed) }
 
 // Alive reports whether the connection still stands.
-func (d *Driver) Alive() bool { return !d.closed.Load() }
+func (d *Driver) Alive() bool { return d.life.Err() == nil }
 
 // Close ends the connection. It does not wait for the server.
 func (d *Driver) Close() error {
-	d.closed.Store(true)
+	d.ending.Lock()
+	d.end()
+	d.ending.Unlock()
 	_ = d.sock.Close() // xgb has closed it already if the server went first
-	<-d.done
+	d.workers.Wait()
 	return nil
+}
+
+func errGone() error {
+	return wire.Errorf(wire.Crashed, "the X server went away").Then("check that the desktop is running, then repeat")
 }
 
 // call runs work that talks to the server. xgb's waits cannot be cancelled, so
 // the socket is closed if work outlasts ctx by more than grace.
 func call[T any](ctx context.Context, d *Driver, work func() (T, error)) (result T, err error) {
-	gone := wire.Errorf(wire.Crashed, "the X server went away").Then("check that the desktop is running, then repeat")
 	if !d.Alive() {
-		return result, gone
+		return result, errGone()
 	}
 	if err := ctx.Err(); err != nil {
 		return result, err
@@ -235,18 +263,35 @@ func call[T any](ctx context.Context, d *Driver, work func() (T, error)) (result
 		err = wire.Errorf(wire.Timeout, "the X server did not answer").Then("check that the desktop is not frozen, then repeat")
 	case errors.Is(err, io.EOF):
 		_ = d.Close()
-		err = gone
+		err = errGone()
 	}
 	return result, err
 }
 
 // input is call for work that delivers input.
 func (d *Driver) input(ctx context.Context, work func() (wire.Delivered, error)) (wire.Delivered, error) {
-	delivered, err := call(ctx, d, work)
+	delivered, err := call(ctx, d, func() (wire.Delivered, error) {
+		d.owed.busy = true
+		d.publish()
+		defer func() {
+			d.owed.busy = false
+			d.publish()
+			_ = d.sync() // lest a Close overtake it
+		}()
+		return work()
+	})
 	if delivered == "" {
 		delivered = wire.No
 	}
 	return delivered, err
+}
+
+// outcome is the answer for input that was sent, given what came of waiting for it to be played.
+func outcome(err error) (wire.Delivered, error) {
+	if err != nil {
+		return wire.Maybe, err
+	}
+	return wire.Yes, nil
 }
 
 // sync returns once the server has carried out every request so far.
@@ -283,8 +328,10 @@ func (d *Driver) request(extension string, minor byte, body []byte, reply bool) 
 // with numbers that differ between servers, so they are never called.
 var adaptXGB = sync.OnceFunc(func() {
 	xgb.Logger = log.New(io.Discard, "", 0)
+	keep := func(b []byte) xgb.Event { return extensionEvent(b) }
+	xgb.NewEventFuncs[genericEvent] = keep
 	for number := 64; number < 128; number++ {
-		xgb.NewEventFuncs[number] = func(b []byte) xgb.Event { return extensionEvent(b) }
+		xgb.NewEventFuncs[number] = keep
 	}
 	for number := 128; number < 256; number++ {
 		xgb.NewErrorFuncs[number] = xproto.RequestErrorNew
