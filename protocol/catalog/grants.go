@@ -1,10 +1,12 @@
 package catalog
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"limbic/protocol/home"
 	"limbic/protocol/wire"
 )
 
@@ -14,7 +16,10 @@ type Grants []string
 // DefaultGrants are those of a limb whose owner named none.
 var DefaultGrants = Grants{"browser", "desktop"}
 
-const filesGrant = "files:"
+const (
+	filesGrant = "files:"
+	anyFolder  = filesGrant + "DIR" // as an action's grant, it is met by that of any folder
+)
 
 var grantNames = strings.Fields("browser desktop secrets browser.upload browser.eval browser.tabs.close clipboard intents shell")
 
@@ -31,13 +36,13 @@ func ParseGrants(list string) (Grants, error) {
 		case grant == "":
 			continue
 		case files && dir != "":
-			dir, err := filepath.Abs(dir)
+			dir, err := filepath.Abs(ExpandHome(dir)) // a shell leaves a ~ after a colon alone
 			if err != nil {
 				return nil, err
 			}
 			grant = filesGrant + dir
 		case !slices.Contains(grantNames, grant):
-			return nil, unknownWord("there is no grant", grant, append(slices.Clip(grantNames), filesGrant+"DIR"))
+			return nil, unknownWord("there is no grant", grant, append(slices.Clip(grantNames), anyFolder))
 		}
 		grants = append(grants, grant)
 	}
@@ -53,7 +58,7 @@ func (g Grants) Has(grant string) bool { return slices.Contains(g, grant) }
 
 // Need is nil if g has the grant, and otherwise says how to add it.
 func (g Grants) Need(grant, purpose string) error {
-	if g.Has(grant) {
+	if g.Has(grant) || grant == anyFolder && g.Folders() != nil {
 		return nil
 	}
 	return missing(grant, purpose)
@@ -76,24 +81,79 @@ func (g Grants) Allow(call Call) error {
 	return nil
 }
 
+// Folders lists the granted folders, as they were named.
+func (g Grants) Folders() (dirs []string) {
+	for _, grant := range g {
+		if dir, files := strings.CutPrefix(grant, filesGrant); files {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
 // AllowFile is nil if path lies in a granted folder, once links are followed. A
 // system follows a link before a ".." and a browser after, so both readings must.
 func (g Grants) AllowFile(path string) error {
-	if g.holds(followLinks(path)) && g.holds(followLinks(filepath.Clean(path))) {
-		return nil
+	_, _, err := g.Locate(path)
+	if err == nil {
+		_, _, err = g.Locate(filepath.Clean(path))
 	}
-	return missing(filesGrant+"DIR", "a local file")
+	return err
 }
 
-func (g Grants) holds(path string) bool {
-	return slices.ContainsFunc(g, func(grant string) bool {
-		dir, files := strings.CutPrefix(grant, filesGrant)
-		if !files {
-			return false
+// Locate follows the links in an absolute path, and returns the outermost granted
+// folder that holds it, with the way from there. Whoever then opens it must follow no link.
+func (g Grants) Locate(path string) (dir, rel string, err error) {
+	path = followLinks(path)
+	for _, granted := range g.Folders() {
+		granted = followLinks(granted)
+		if way, err := filepath.Rel(granted, path); err == nil && filepath.IsLocal(way) && (dir == "" || len(granted) < len(dir)) {
+			dir, rel = granted, way
 		}
-		rel, err := filepath.Rel(followLinks(dir), path)
-		return err == nil && filepath.IsLocal(rel)
-	})
+	}
+	if dir == "" {
+		return "", "", missing(anyFolder, "a local file")
+	}
+	return dir, rel, refusePrivate(filepath.Join(dir, rel))
+}
+
+// isHome recognises the home of any brain or limb by its files.
+func isHome(dir string) bool {
+	has := func(name string) bool {
+		_, err := os.Lstat(filepath.Join(dir, name))
+		return err == nil
+	}
+	return has("brain.key") && has("journal.db") || has("limb/enrolment.json")
+}
+
+// refusePrivate keeps every grant away from Limbic's keys, grants and records, and
+// from the variables of its processes. With those a caller could widen its own grants.
+func refusePrivate(path string) error {
+	own, err := home.Dir()
+	if err != nil {
+		return err
+	}
+	ownInfo, err := os.Stat(own)
+	if err != nil {
+		return err
+	}
+	for below := ""; path != below; below, path = path, filepath.Dir(path) {
+		// By identity, since a folder has many spellings where case is ignored.
+		if info, err := os.Stat(path); err == nil && (os.SameFile(info, ownInfo) || path == "/proc" || isHome(path)) {
+			return wire.Errorf(wire.NoGrant, "%.200q holds Limbic's keys, grants or secrets, so no grant opens it", path).Then("use a file outside it")
+		}
+	}
+	return nil
+}
+
+// ExpandHome puts the user's home folder in the place of a leading ~.
+func ExpandHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
+		if user, err := os.UserHomeDir(); err == nil {
+			return user + rest
+		}
+	}
+	return path
 }
 
 // followLinks resolves as much of path as exists.

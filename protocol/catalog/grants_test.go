@@ -13,12 +13,14 @@ import (
 func TestParseGrants(t *testing.T) {
 	dir := t.TempDir()
 	t.Chdir(dir)
+	t.Setenv("HOME", dir)
 	for list, want := range map[string]string{
 		"":                      "browser,desktop",
 		"shell":                 "browser,desktop,shell",
 		" secrets, browser,,":   "browser,secrets",
 		"desktop,desktop":       "desktop",
 		"browser,files:reports": "browser,files:" + filepath.Join(dir, "reports"),
+		"browser,files:~/a":     "browser,files:" + filepath.Join(dir, "a"),
 		"secret":                "did you mean secrets?",
 		"files:":                "files:DIR",
 	} {
@@ -64,7 +66,9 @@ func TestEachGrantIsNeededAloneAndInABatch(t *testing.T) {
 
 func TestAllowFile(t *testing.T) {
 	root := filepath.ToSlash(t.TempDir())
+	t.Setenv("LIMBIC_HOME", root+"/in/state")
 	if err := errors.Join(
+		os.MkdirAll(root+"/in/other/limb", 0o700), os.WriteFile(root+"/in/other/limb/enrolment.json", nil, 0o600), os.Symlink("state", root+"/in/door"),
 		os.MkdirAll(root+"/in/a/b", 0o700), os.MkdirAll(root+"/inner", 0o700),
 		os.WriteFile(root+"/in/key", nil, 0o600), os.WriteFile(root+"/key", nil, 0o600),
 		os.Symlink(root+"/in", root+"/alias"), os.Symlink(root+"/inner", root+"/in/out"), os.Symlink(root+"/in/a/b", root+"/in/deep"),
@@ -74,6 +78,7 @@ func TestAllowFile(t *testing.T) {
 	for path, want := range map[string]bool{
 		"/in": true, "/in/key": true, "/alias/key": true, "/alias/absent": true, "/in/a/../key": true,
 		"/key": false, "/inner": false, "/in/../key": false, "/in/out": false, "/in/out/absent": false,
+		"/in/state": false, "/in/state/limb/absent": false, "/in/door/key": false, "/in/other/limb/a.key": false, "/in/stated": true,
 		"/in/out/../key":     false, // the system leaves by the link
 		"/in/deep/../../key": false, // a browser drops the dots first
 	} {
