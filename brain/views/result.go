@@ -186,6 +186,9 @@ func seen(r wire.Result) string {
 	}
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(r.Fields)) {
+		if name == "results" && r.Steps != nil { // the steps have their own lines
+			continue
+		}
 		if text := compact(r.Fields[name]); brief(r.Fields[name]) == "" && !slices.Contains([]string{"null", `""`, "[]"}, text) {
 			lines = append(lines, name+": "+text)
 		}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"limbic/protocol/catalog"
+	"limbic/protocol/catalog/manual"
 	"limbic/protocol/wire"
 )
 
@@ -141,8 +142,8 @@ func TestGrammar(t *testing.T) {
 	}
 	root := regexp.MustCompile("^" + expand("root") + "$")
 	for _, a := range catalog.Actions {
-		if !root.MatchString(example(a)) {
-			t.Errorf("the grammar refuses %s", example(a))
+		if !root.MatchString(manual.Example(a)) {
+			t.Errorf("the grammar refuses %s", manual.Example(a))
 		}
 	}
 	for _, bad := range []string{"browser://page/navigate", "browser://page/click", "browser://page/clack?ref=e1", "browser://page/click?ref=e1&button=big", "browser://page/type?ref=e1"} {
@@ -153,7 +154,7 @@ func TestGrammar(t *testing.T) {
 }
 
 func TestManualIsCurrent(t *testing.T) {
-	if got, err := os.ReadFile("../../docs/actions.md"); err != nil || string(got) != markdown()+"\n" {
+	if got, err := os.ReadFile("../../docs/actions.md"); err != nil || string(got) != manual.Markdown()+"\n" {
 		t.Errorf("docs/actions.md is out of date (%v); run: go run ./brain catalog --format markdown > docs/actions.md", err)
 	}
 }

@@ -22,7 +22,11 @@ const maxNesting = 8
 // absent, because providers with strict schemas send one for every unused argument.
 func (a *Action) Bind(args map[string]any) (Call, error) {
 	bound, err := binder{scheme: a.Scheme}.object(a.Name(), a.Args, a.Target, args)
-	return Call{Action: a, Args: bound}, err
+	call := Call{Action: a, Args: bound}
+	if err == nil {
+		_, err = call.Shared()
+	}
+	return call, err
 }
 
 type binder struct {
@@ -107,7 +111,7 @@ var (
 func (b binder) value(arg Arg, raw any) (any, error) {
 	wrong := func(want string) error {
 		got := fmt.Sprintf("%.60q", fmt.Sprint(raw))
-		if arg.Typed || arg.Name == address.Name || arg.Type == Secret || arg.Type == Fields || arg.Type == Steps { // it may hold a password
+		if arg.Typed || arg.Name == address.Name || arg.Type == Secret || arg.Type == Fields || arg.Type == Steps || arg.Type == Ops { // it may hold a password
 			got = "that"
 		}
 		return wire.Errorf(wire.BadRequest, "%s cannot be %s", arg.Name, got).Then("give %s", want)
@@ -118,6 +122,9 @@ func (b binder) value(arg Arg, raw any) (any, error) {
 	}
 	switch arg.Type {
 	case Integer:
+		if truth, ok := ParseBool(text); ok && arg.True != 0 {
+			return map[bool]int{true: arg.True}[truth], nil
+		}
 		n, ok := asInt(raw)
 		if bounded := arg.Min != 0 || arg.Max != 0; !ok || bounded && (n < arg.Min || n > arg.Max) {
 			return nil, wrong(fmt.Sprintf("a number from %d to %d", arg.Min, arg.Max))
@@ -136,12 +143,26 @@ func (b binder) value(arg Arg, raw any) (any, error) {
 	case Key:
 		_, err := wire.ParseChord(text)
 		return text, err
+	case Keys:
+		return asChord(raw)
+	case Check:
+		return bindCheck(raw)
+	case Words:
+		words := []string{}
+		for _, item := range asList(raw) {
+			word, scalar := asText(item)
+			if !scalar || !utf8.ValidString(word) {
+				return nil, wrong("a list of words")
+			}
+			words = append(words, word)
+		}
+		return words, nil
 	case Secret:
 		if !secretPattern.MatchString(text) {
 			return nil, wrong("the name of a variable that starts with " + SecretPrefix + ", and not the secret itself")
 		}
 	case Artifact:
-		if text = strings.ToLower(text); !artifactPattern.MatchString(text) {
+		if text = strings.TrimPrefix(strings.ToLower(text), ArtifactPrefix); !artifactPattern.MatchString(text) {
 			return nil, wrong("a file's SHA-256; brain artifact put FILE prints it")
 		}
 	case Expects:
@@ -156,7 +177,7 @@ func (b binder) value(arg Arg, raw any) (any, error) {
 			return b.object(arg.Name, LocatorArgs, MustTarget, locator)
 		}
 		return nil, wrong("a ref, a name, x,y or an object with a locator's arguments")
-	case Fields, Steps:
+	case Fields, Steps, Ops:
 		items := asList(raw)
 		if len(items) > wire.MaxSteps {
 			return nil, wire.Errorf(wire.TooLarge, "there are %d %s, and the limit is %d", len(items), arg.Name, wire.MaxSteps).Then("split them over several commands")
@@ -195,8 +216,11 @@ func tooLong(what, text string) error {
 }
 
 func (b binder) item(kind Type, object map[string]any) (map[string]any, error) {
-	if kind == Fields {
+	switch kind {
+	case Fields:
 		return b.object("a field", FieldArgs, MustTarget, object)
+	case Ops:
+		return b.op(object)
 	}
 	name, _ := object["action"].(string)
 	action, err := Named(b.scheme, name)
@@ -206,12 +230,21 @@ func (b binder) item(kind Type, object map[string]any) (map[string]any, error) {
 	if action.Verb == batch.Verb {
 		return nil, wire.Errorf(wire.BadRequest, "a batch cannot hold a batch").Then("put its steps in the outer one")
 	}
+	if action.Pin != nil {
+		return nil, wire.Errorf(wire.BadRequest, "a batch cannot hold %s", name).Then("use %s, which it stands for", action.Pin.Verb)
+	}
+	return b.tagged("action", name, action, object)
+}
+
+// tagged binds a step, which has its action's name under tag.
+func (b binder) tagged(tag, name string, action *Action, object map[string]any) (map[string]any, error) {
 	object = maps.Clone(object)
-	delete(object, "action")
-	if object, err = b.object(name, action.Args, action.Target, object); err != nil {
+	delete(object, tag)
+	object, err := b.object(name, action.Args, action.Target, object)
+	if err != nil {
 		return nil, err
 	}
-	object["action"] = name
+	object[tag] = name
 	return object, nil
 }
 

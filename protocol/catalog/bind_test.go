@@ -58,6 +58,21 @@ func (g inventor) value(scheme string, arg Arg) any {
 		return g.pick(true, "off", 1)
 	case Duration:
 		return g.pick(0, 0.0000015, 99, 100, "90s")
+	case Words:
+		return g.pick("a", []any{"a", 1}, "[]")
+	case Keys:
+		return g.pick("§", []any{"shift", "§"}, "ctrl,s", "ctrl+,", `["ctrl","+"]`)
+	case Check:
+		return g.pick(`{"uri":"ui://element/find?name=OK"}`, map[string]any{"with": map[string]any{"contains": "Saved"}},
+			map[string]any{"uri": "desktop://screen/wait_for", "with": `{"expect":"value~` + password + `"}`})
+	case Ops:
+		var items []any
+		for _, name := range []string{"type", "hotkey", "key", "click"}[g.IntN(4):] {
+			op := g.args(scheme, ops[name].Args, NoTarget)
+			op["op"] = name
+			items = append(items, op)
+		}
+		return g.pick(items, asJSON(items))
 	case Key:
 		return g.pick("§", "shift+§", "Enter", "ctrl++")
 	case Secret:
@@ -75,7 +90,7 @@ func (g inventor) value(scheme string, arg Arg) any {
 		for n := 1 + g.IntN(3); len(items) < n; {
 			if arg.Type == Fields {
 				items = append(items, g.args(scheme, FieldArgs, MustTarget))
-			} else if action := Actions[g.IntN(len(Actions))]; action.Scheme == scheme && action.Verb != batch.Verb {
+			} else if action := Actions[g.IntN(len(Actions))]; action.Scheme == scheme && action.Verb != batch.Verb && action.Pin == nil {
 				step := g.args(scheme, action.Args, action.Target)
 				step["action"] = action.Name()
 				items = append(items, g.pick(step, asJSON(step)))
@@ -86,7 +101,9 @@ func (g inventor) value(scheme string, arg Arg) any {
 	switch {
 	case arg.Enum != nil:
 		return strings.ToUpper(arg.Enum[g.IntN(len(arg.Enum))])
-	case arg.Name == "text" || arg.Name == "value": // not by Typed, so that a row which forgets it fails
+	case scheme == "ui" || arg.Name == "selector": // these type nothing
+		return g.pick("a", "e1")
+	case arg.Name == "text" || arg.Name == "value" || arg.Name == "stdin": // not by Typed, so that a row which forgets it fails
 		return g.pick(password, `{"a":"`+password+`"}`, " "+password+"\n")
 	}
 	return g.pick("", "a", "[1]", " <日本>\u2028", 1e21, false)

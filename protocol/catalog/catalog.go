@@ -7,6 +7,8 @@ package catalog
 
 import (
 	"encoding/json"
+	"maps"
+	"path"
 	"slices"
 	"time"
 
@@ -25,6 +27,7 @@ type Action struct {
 	Phrases []string // how a person would say it; {name} stands for an argument
 	Args    []Arg
 	Target  Targeting
+	Pin     *Pin // set if it has no handler of its own among the verbs
 }
 
 // Targeting says whether an action works on an element.
@@ -40,6 +43,15 @@ const (
 // URI is the action's name, with no target or arguments.
 func (a *Action) URI() string { return a.Scheme + "://" + a.Resource + "/" + a.Verb }
 
+// At is the action's URI on a target, which may be empty.
+func (a *Action) At(target string) string {
+	return a.Scheme + "://" + path.Join(target, a.Resource, a.Verb)
+}
+
+func (a *Action) takes(name string) bool {
+	return slices.ContainsFunc(a.Args, func(arg Arg) bool { return arg.Name == name })
+}
+
 // Name is what the action is called within its scheme, in a batch and in an MCP
 // tool: the bare verb for the scheme's surface ("click"), otherwise "tabs_open".
 func (a *Action) Name() string {
@@ -49,7 +61,7 @@ func (a *Action) Name() string {
 	return a.Resource + "_" + a.Verb
 }
 
-// Grants lists all that the action needs.
+// Grants lists all that the action needs. A pinned row needs those of its call's Steps too.
 func (a *Action) Grants() []string {
 	var grants []string
 	if surfaces[a.Scheme] != "" {
@@ -79,6 +91,10 @@ const (
 	Locator  Type = "locator"  // map[string]any; written as a ref, "x,y", a name or an object
 	Fields   Type = "fields"   // []map[string]any, each a locator and a value
 	Steps    Type = "steps"    // []map[string]any, each "action" and that action's arguments
+	Keys     Type = "keys"     // string, for wire.ParseChord; also written as a list or with commas
+	Words    Type = "words"    // []string
+	Ops      Type = "ops"      // []map[string]any, each "op" and that op's arguments
+	Check    Type = "check"    // map[string]any: "uri", a query, and "with", its arguments
 )
 
 // Arg is one argument of an action.
@@ -89,6 +105,7 @@ type Arg struct {
 	Required bool
 	Enum     []string
 	Min, Max int  // for an Integer, unless both are zero
+	True     int  // for an Integer that may be a truth value: what true stands for; false is 0
 	Typed    bool // it may end up in a password field, so records hold only a digest
 }
 
@@ -108,22 +125,20 @@ func (c Call) Decode(into any) error {
 	return json.Unmarshal(data, into)
 }
 
-// Steps gives the calls inside a batch, and nothing for any other action. A step
-// with no timeout of its own has the batch's.
+// Steps gives the calls inside a batch, or all that a pinned row may make, and nothing
+// for any other action. A step has the batch's timeout, via and window unless it has its own.
 func (c Call) Steps() []Call {
+	if c.Action.Pin != nil {
+		return c.pinnedSteps()
+	}
 	steps, _ := c.Args["steps"].([]map[string]any)
 	calls := make([]Call, len(steps))
 	for i, step := range steps {
 		action, _ := Named(c.Action.Scheme, step["action"].(string)) // validated
-		calls[i] = Call{Action: action, Target: c.Target, Args: map[string]any{}}
-		if timeout, ok := c.Args["timeout"]; ok {
-			calls[i].Args["timeout"] = timeout
-		}
-		for name, value := range step {
-			if name != "action" {
-				calls[i].Args[name] = value
-			}
-		}
+		args := c.some("", "timeout", "via", "window")
+		maps.Copy(args, step)
+		maps.DeleteFunc(args, func(name string, _ any) bool { return !action.takes(name) })
+		calls[i] = Call{Action: action, Target: c.Target, Args: args}
 	}
 	return calls
 }

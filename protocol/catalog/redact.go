@@ -129,7 +129,7 @@ func (r redactor) args(declared []Arg, args map[string]any) map[string]any {
 	for _, arg := range declared {
 		switch value := args[arg.Name].(type) {
 		case string:
-			if arg.Typed || arg.Type == Key && typesCharacter(value) {
+			if arg.Typed || (arg.Type == Key || arg.Type == Keys) && typesCharacter(value) {
 				out[arg.Name] = r.hide(value)
 			} else if arg.Name == address.Name {
 				if before, login, after := cutLogin(value); login != "" {
@@ -149,13 +149,31 @@ func (r redactor) args(declared []Arg, args map[string]any) map[string]any {
 			list := make([]map[string]any, len(value))
 			for i, item := range value {
 				inner := FieldArgs
-				if arg.Type == Steps {
+				switch arg.Type {
+				case Steps:
 					action, _ := Named(r.scheme, item["action"].(string)) // validated
 					inner = action.Args
+				case Ops:
+					inner = ops[item["op"].(string)].Args
 				}
 				list[i] = r.args(inner, item)
 			}
 			out[arg.Name] = list
+		case map[string]any:
+			if arg.Type == Check {
+				out[arg.Name] = map[string]any{"uri": value["uri"], "with": r.check(checkOf(value))}
+			}
+		}
+	}
+	return out
+}
+
+// check copies the arguments of a guard's query. Each text that it looks for counts as an expect.
+func (r redactor) check(check Call) map[string]any {
+	out := r.args(check.Action.Args, check.Args)
+	for _, arg := range check.Action.Args {
+		if text, _ := out[arg.Name].(string); text != "" && arg.Type == String && arg.Enum == nil {
+			out[arg.Name] = r.want(wire.Expect{Kind: "text", Want: text})
 		}
 	}
 	return out

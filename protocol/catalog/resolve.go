@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -32,9 +33,24 @@ func Resolve(text string, more map[string]any) (Call, error) {
 	if err != nil {
 		return Call{}, err
 	}
+	page := target == pageTarget
+	if page {
+		if target = ""; action.takes(surfaceArg.Name) && args[surfaceArg.Name] == nil {
+			args[surfaceArg.Name] = "page"
+		}
+	}
 	call, err := action.Bind(args)
+	if err != nil {
+		return Call{}, err
+	}
 	call.Target = target
-	return call, err
+	if page && action.takes(surfaceArg.Name) && call.Surface() != "browser" {
+		return Call{}, wire.Errorf(wire.BadRequest, "the target %s is a page, and surface names the desktop", pageTarget).Then("keep one of them")
+	}
+	if check, ok := call.Check(); ok && check.Target != "" && check.Target != cmp.Or(target, "local") {
+		return Call{}, wire.Errorf(wire.BadRequest, "expect.uri names %.70q, but a check runs where its guard does", check.Target).Then("leave the target out of expect.uri")
+	}
+	return call, nil
 }
 
 // Pair is an argument as it was written.
@@ -61,7 +77,7 @@ func Gather(pairs []Pair) (map[string]any, error) {
 	return args, nil
 }
 
-// Lookup finds the action that a URI names, and its target if it has one.
+// Lookup finds the action that a URI names, and its target as it is written.
 func Lookup(u uri.URI) (action *Action, target string, err error) {
 	path := u.Segments
 	if n := len(path); n > 2 && (path[n-2] == "query" || path[n-2] == "command") {
@@ -69,9 +85,6 @@ func Lookup(u uri.URI) (action *Action, target string, err error) {
 	}
 	if len(path) == 3 {
 		target, path = path[0], path[1:]
-	}
-	if target == "chrome" {
-		target = ""
 	}
 	asked := u.Scheme + "://" + strings.Join(path, "/")
 	uris := make([]string, len(Actions))
@@ -82,6 +95,10 @@ func Lookup(u uri.URI) (action *Action, target string, err error) {
 	}
 	if u.Scheme == "http" || u.Scheme == "https" {
 		return nil, "", wire.Errorf(wire.BadRequest, "a web address is not an action").Then("to open it, use browser://page/navigate with url=ADDRESS")
+	}
+	if u.Scheme == "hid" {
+		return nil, "", wire.Errorf(wire.Unsupported, "this build drives no USB keyboard or mouse").
+			Then("use kvm://input/task_run, on a limb's desktop or on a VNC or RDP screen that it serves")
 	}
 	shown, _, _ := strings.Cut(asked, "=") // a value may be a password
 	unknown := wire.Errorf(wire.BadRequest, "there is no action %.80q", shown)
