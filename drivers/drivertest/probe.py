@@ -8,13 +8,13 @@ probe.go describes both.
 import json
 import sys
 import threading
-from typing import Any
+from typing import Any, TextIO
 
 import gi
 
 gi.require_version("Gdk", "3.0")
 gi.require_version("Gtk", "3.0")
-from gi.repository import Gdk, GLib, Gtk  # noqa: E402
+from gi.repository import Gdk, GLib, Gtk
 
 QUARTERS = ("#c82828", "#28b43c", "#1e46d2", "#e6d21e")
 BUTTONS = {
@@ -36,8 +36,8 @@ HELD = {
 class Probe:
     """The window: four coloured quarters, a patch in the middle, and a field at the top."""
 
-    def __init__(self, path: str) -> None:
-        self.log = open(path, "a", encoding="utf-8", buffering=1)
+    def __init__(self, log: TextIO) -> None:
+        self.log = log
         self.patch = Gdk.RGBA(0, 0, 0, 1)
         self.shown = (0, 0)
         self.text_is_due = False
@@ -124,7 +124,9 @@ class Probe:
             dragging = event.get_state()[1] & Gdk.ModifierType.BUTTON1_MASK
             self.record("drag" if dragging else "move", held=held, x=x, y=y)
         elif kind == Gdk.EventType.SCROLL:
-            self.record("scroll", name=event.scroll.direction.value_nick, held=held, x=x, y=y)
+            # On Wayland each notch has a smooth twin.
+            if event.scroll.direction != Gdk.ScrollDirection.SMOOTH:
+                self.record("scroll", name=event.scroll.direction.value_nick, held=held, x=x, y=y)
         else:
             Gtk.main_do_event(event)
 
@@ -154,10 +156,11 @@ class Probe:
 def main() -> None:
     GLib.set_prgname("probe")
     Gdk.set_program_class("Probe")
-    probe = Probe(sys.argv[1])
-    Gdk.event_handler_set(probe.on_event)
-    threading.Thread(target=probe.listen, daemon=True).start()
-    Gtk.main()
+    with open(sys.argv[1], "a", encoding="utf-8", buffering=1) as log:
+        probe = Probe(log)
+        Gdk.event_handler_set(probe.on_event)
+        threading.Thread(target=probe.listen, daemon=True).start()
+        Gtk.main()
 
 
 main()
