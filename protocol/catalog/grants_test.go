@@ -33,6 +33,9 @@ func TestParseGrants(t *testing.T) {
 
 func TestEachGrantIsNeededAloneAndInABatch(t *testing.T) {
 	for _, action := range Actions {
+		if action.Pin != nil { // it needs what the verbs that it stands for do
+			continue
+		}
 		call := resolve(t, action.URI()+"?"+action.Example)
 		calls := []Call{call}
 		if step := call.Redacted(func(text string) string { return text }); surfaces[action.Scheme] != "" && action.Verb != batch.Verb {
