@@ -194,6 +194,29 @@ func TestPicturesAreNeverWrong(t *testing.T) {
 	}
 }
 
+func TestChangesAreSinceTheSessionsLastPicture(t *testing.T) {
+	r := newRig(t)
+	screen := sighttest.Screen(320, 200, 1)
+	r.join("laptop").Handle(func(ctx context.Context, cmd wire.Command) wire.Result {
+		result := showing(screen)(ctx, cmd)
+		result.Note = fmt.Sprint(cmd.Eyes.(wire.Comparer).Changes(screen.Rect.Size()))
+		return result
+	})
+	look := func(session, want string) {
+		t.Helper()
+		req := request(shoot)
+		req.Session = session
+		if got := r.do(req).Note; got != want {
+			t.Errorf("session %s: %s, want %s", session, got, want)
+		}
+	}
+	look("a", "[] false")
+	sighttest.Fill(screen, image.Rect(60, 2, 70, 9), color.Black)
+	look("b", "[] false")
+	look("b", "[] true")
+	look("a", "[(32,0)-(96,32)] true")
+}
+
 func TestAReadEndsAtOnce(t *testing.T) {
 	for name, want := range map[string]wire.Code{"cancel": wire.Cancelled, "cut": wire.Offline} {
 		t.Run(name, func(t *testing.T) {

@@ -1,7 +1,6 @@
 package sight
 
 import (
-	"cmp"
 	"image"
 	"image/color"
 	"slices"
@@ -21,18 +20,10 @@ const (
 	letterSize  = 13 // pixels
 	labelHeight = 14
 	labelMargin = 2
-	maxLabel    = 16 // bytes
-	outline     = 2  // its thickness
-	minCell     = 8  // pixels between two lines of a grid
-	maxStray    = 6  // label heights by which a label may stand off from its element
+	minCell     = 8 // pixels between two lines of a grid
 )
 
 var (
-	// inks are dark enough for white letters, and far enough apart to pair a label with its outline.
-	inks = []color.RGBA{
-		{200, 0, 40, 255}, {0, 90, 210, 255}, {0, 120, 50, 255}, {150, 0, 170, 255},
-		{185, 80, 0, 255}, {0, 115, 130, 255}, {90, 60, 200, 255}, {110, 100, 0, 255},
-	}
 	gridInk   = color.NRGBA{255, 0, 140, 130} // shows on light and on dark
 	gridPaper = color.NRGBA{40, 0, 25, 215}
 
@@ -124,113 +115,4 @@ func (c *canvas) grid(spacing int) {
 			c.labels = append(c.labels, place)
 		}
 	}
-}
-
-// marks outlines each element, and labels it in the same ink.
-func (c *canvas) marks(marks []wire.Mark) {
-	boxes, order := make([]image.Rectangle, len(marks)), make([]int, 0, len(marks))
-	for i, mark := range marks {
-		shown := mark.Box.Intersect(c.view)
-		if shown.Empty() {
-			continue
-		}
-		boxes[i], order = image.Rectangle{c.at(shown.Min), c.at(shown.Max)}, append(order, i)
-		out := boxes[i].Inset(-1).Intersect(c.Rect)
-		in := out.Inset(outline)
-		for _, side := range []image.Rectangle{
-			{out.Min, image.Pt(out.Max.X, in.Min.Y)}, {image.Pt(out.Min.X, in.Max.Y), out.Max},
-			{out.Min, image.Pt(in.Min.X, out.Max.Y)}, {image.Pt(in.Max.X, out.Min.Y), out.Max},
-		} {
-			c.fill(side, inks[i%len(inks)])
-		}
-	}
-	// Small elements choose first: a large one has more places for its label.
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(area(boxes[a]), area(boxes[b])) })
-	texts, places := make([]string, len(marks)), make([]image.Rectangle, len(marks))
-	for _, i := range order {
-		texts[i] = marks[i].Label[:min(len(marks[i].Label), maxLabel)]
-		places[i] = c.place(c.measure(texts[i]), boxes[i], boxes)
-		c.labels = append(c.labels, places[i])
-		c.tether(places[i], boxes[i], inks[i%len(inks)])
-	}
-	for _, i := range order { // last, so that no line crosses one
-		c.label(texts[i], places[i], inks[i%len(inks)])
-	}
-}
-
-// tether joins a label to an element that it does not touch.
-func (c *canvas) tether(label, box image.Rectangle, ink color.Color) {
-	from := label.Min.Add(label.Max).Div(2)
-	to := image.Pt(min(max(from.X, box.Min.X), box.Max.X), min(max(from.Y, box.Min.Y), box.Max.Y))
-	way := to.Sub(from)
-	steps := max(way.X, -way.X, way.Y, -way.Y)
-	for step := range steps {
-		p := from.Add(way.Mul(step).Div(steps))
-		c.fill(image.Rect(p.X-1, p.Y-1, p.X+1, p.Y+1), ink)
-	}
-}
-
-// place finds where a label hides least. Worst is to hide another label, then
-// what an element shows, then anything else that is drawn there. Nearer is better.
-func (c *canvas) place(size image.Point, box image.Rectangle, boxes []image.Rectangle) (best image.Rectangle) {
-	const overLabel, overElement, overDetail, perStray = 1000, 0.5, 4, 150
-	reach := box.Inset(-(maxStray+1)*labelHeight - size.X)
-	far := func(r image.Rectangle) bool { return !r.Overlaps(reach) }
-	labels := slices.DeleteFunc(slices.Clone(c.labels), far)
-	boxes = slices.DeleteFunc(slices.Clone(boxes), func(r image.Rectangle) bool { return far(r) || r != box && box.In(r) })
-	least := -1.0
-	for stray := 0; stray <= maxStray && (least < 0 || least > float64(stray*perStray)); stray++ {
-		for rank, corner := range corners(size, box, stray*labelHeight) {
-			corner = image.Pt(max(min(corner.X, c.Rect.Max.X-size.X), 0), max(min(corner.Y, c.Rect.Max.Y-size.Y), 0))
-			place := image.Rectangle{corner, corner.Add(size)}
-			cost := float64(stray*perStray + rank)
-			for _, label := range labels {
-				cost += overLabel * area(place.Intersect(label))
-			}
-			for _, other := range boxes {
-				hidden := area(place.Intersect(other))
-				if other == box { // on its own element it cannot mislead, so only the share that it hides counts
-					hidden *= min(1, 3*area(place)/max(area(box), 1))
-				}
-				cost += overElement * hidden
-			}
-			if least < 0 || cost < least {
-				if cost += overDetail * c.detail(place); least < 0 || cost < least {
-					best, least = place, cost
-				}
-			}
-		}
-	}
-	return best
-}
-
-// corners lists where a label may start, in the order of preference, at a gap from the box.
-func corners(size image.Point, box image.Rectangle, gap int) []image.Point {
-	out, in := box.Inset(-1-gap), box.Inset(1)
-	left, right, above, below := out.Min.X-size.X, out.Max.X, out.Min.Y-size.Y, out.Max.Y
-	start, end, middle := box.Min.X-1, box.Max.X+1-size.X, (box.Min.Y+box.Max.Y-size.Y)/2
-	all := []image.Point{
-		{start, above}, {left, middle}, {right, middle}, {start, below}, {end, above}, {end, below},
-		{left, above}, {right, above}, {left, below}, {right, below},
-	}
-	if gap == 0 {
-		far := in.Max.Sub(size)
-		return slices.Insert(all, 6, in.Min, image.Pt(far.X, in.Min.Y), image.Pt(in.Min.X, far.Y), far)
-	}
-	return all
-}
-
-// detail counts the sharp changes along the rows of r, as letters and icons have.
-func (c *canvas) detail(r image.Rectangle) (count float64) {
-	const sharp = 48
-	r = r.Intersect(c.Rect)
-	for y := r.Min.Y; y < r.Max.Y; y++ {
-		for x := r.Min.X + 1; x < r.Max.X; x++ {
-			green := c.PixOffset(x, y) + 1
-			if step := int(c.Pix[green]) - int(c.Pix[green-4]); max(step, -step) > sharp {
-				count++
-			}
-		}
-	}
-	return count
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"image"
 	"io"
-	"math"
 	"slices"
 	"sync"
 	"time"
@@ -14,37 +13,6 @@ import (
 	"limbic/protocol/tiles"
 	"limbic/protocol/wire"
 )
-
-// maxPrints is how many of its pictures a limb remembers, at 16 KB for a 1080p screen.
-const maxPrints = 16
-
-// prints are those of the pictures that the limb sent last, oldest first.
-type prints struct {
-	mu   sync.Mutex
-	kept []*tiles.Print
-}
-
-// add remembers now, and returns the most like it of the pictures that are usable, or nil.
-func (p *prints) add(now *tiles.Print, usable []wire.PictureID) (base *tiles.Print) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	least := math.MaxInt
-	for _, old := range p.kept {
-		if old.Size != now.Size || !slices.Contains(usable, old.ID) {
-			continue
-		}
-		area := 0
-		for _, part := range now.Diff(old) {
-			area += part.Dx() * part.Dy()
-		}
-		if area <= least {
-			base, least = old, area
-		}
-	}
-	p.kept = append(slices.DeleteFunc(p.kept, func(old *tiles.Print) bool { return old.ID == now.ID }), now)
-	p.kept = slices.Delete(p.kept, 0, max(len(p.kept)-maxPrints, 0))
-	return base
-}
 
 // eyes are one command's wire.Eyes. They speak on its stream, before the reply.
 type eyes struct {
@@ -56,13 +24,15 @@ type eyes struct {
 	reading chan struct{}   // full during a Read
 	writing chan struct{}   // full while a frame is on its way out
 	offered bool            // the brain has sight
+	viewer  viewer
 
 	mu     sync.Mutex
 	held   []wire.PictureID // by the brain, for this command
 	keep   []wire.PictureID // those of held that artifacts build on
 	packed wire.PictureID   // the last artifact, which the brain has when it comes to the next
 	serial int
-	answer chan *wire.Sight // to the glimpse with that serial
+	spans  map[image.Point]span // by size
+	answer chan *wire.Sight     // to the glimpse with that serial
 }
 
 func newEyes(prints *prints, stream link.Stream, drained, parted <-chan struct{}) *eyes {
@@ -74,6 +44,7 @@ func newEyes(prints *prints, stream link.Stream, drained, parted <-chan struct{}
 
 // open lends the eyes to a command.
 func (e *eyes) open(cmd *wire.Command) {
+	e.viewer = viewer{cmd.Session, cmd.Screen}
 	if cmd.Eyes, e.offered = e, cmd.Sight != nil; e.offered {
 		e.held = cmd.Sight.Held
 	}
@@ -85,6 +56,31 @@ func (e *eyes) shut() {
 	e.writing <- struct{}{}
 }
 
+// span is the last picture of one size before a command, and the last during it.
+type span struct{ before, now *tiles.Print }
+
+// remember notes a picture, and returns the best of the usable bases, or nil. The caller holds e.mu.
+func (e *eyes) remember(now *tiles.Print, usable []wire.PictureID) *tiles.Print {
+	base, before := e.prints.add(e.viewer, now, usable)
+	if earlier, ok := e.spans[now.Size]; ok {
+		before = earlier.before
+	} else if e.spans == nil {
+		e.spans = map[image.Point]span{}
+	}
+	e.spans[now.Size] = span{before, now}
+	return base
+}
+
+// Changes implements wire.Comparer.
+func (e *eyes) Changes(size image.Point) ([]image.Rectangle, bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if s := e.spans[size]; s.before != nil {
+		return s.now.Diff(s.before), true
+	}
+	return nil, false
+}
+
 // Pack implements wire.Eyes.
 func (e *eyes) Pack(pixels *image.RGBA) ([]byte, error) {
 	if !e.offered {
@@ -93,7 +89,7 @@ func (e *eyes) Pack(pixels *image.RGBA) ([]byte, error) {
 	now := tiles.NewPrint(pixels)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	base := e.prints.add(now, append(slices.Clip(e.held), e.packed))
+	base := e.remember(now, append(slices.Clip(e.held), e.packed))
 	data, err := tiles.EncodeOver(pixels, now, base)
 	if err != nil {
 		return nil, err
@@ -177,7 +173,7 @@ func (e *eyes) prepare(pixels *image.RGBA) (*wire.Glimpse, []byte, <-chan *wire.
 	if e.serial == wire.MaxGlimpses {
 		return nil, nil, nil, wire.Errorf(wire.TooLarge, "the command has read the screen %d times, which is the limit", wire.MaxGlimpses).Then("split it into several commands")
 	}
-	data, err := tiles.EncodeOver(pixels, now, e.prints.add(now, e.held))
+	data, err := tiles.EncodeOver(pixels, now, e.remember(now, e.held))
 	if err != nil {
 		return nil, nil, nil, err
 	}

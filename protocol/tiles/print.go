@@ -3,6 +3,7 @@ package tiles
 import (
 	"hash/maphash"
 	"image"
+	"slices"
 
 	"limbic/protocol/wire"
 )
@@ -73,4 +74,24 @@ func (p *Print) Diff(old *Print) []image.Rectangle {
 		}
 	}
 	return parts
+}
+
+// Gather joins parts that touch, and then those nearest each other, until there are at most so many.
+func Gather(parts []image.Rectangle, most int) []image.Rectangle {
+	for gap := 1; ; gap *= 2 {
+		var regions []image.Rectangle
+		for _, part := range parts {
+			for {
+				i := slices.IndexFunc(regions, part.Inset(-gap).Overlaps)
+				if i < 0 {
+					break
+				}
+				part, regions = part.Union(regions[i]), slices.Delete(regions, i, i+1)
+			}
+			regions = append(regions, part)
+		}
+		if parts = regions; len(parts) <= max(most, 1) {
+			return parts
+		}
+	}
 }

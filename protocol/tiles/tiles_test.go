@@ -45,6 +45,38 @@ func TestTilesPaintOverTheLastPicture(t *testing.T) {
 	}
 }
 
+func TestOnlyWhatChangedIsSent(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 200 {
+		screen := noise(1, 1+random.IntN(200), 1+random.IntN(200))
+		old, base := noise(1, screen.Rect.Dx(), screen.Rect.Dy()), tiles.NewPrint(screen)
+		touched := map[image.Point]bool{}
+		for range random.IntN(12) {
+			x, y := random.IntN(screen.Rect.Dx()), random.IntN(screen.Rect.Dy())
+			screen.Pix[screen.PixOffset(x, y)+random.IntN(3)]++
+			touched[image.Pt(x, y).Div(tiles.Side)] = true
+		}
+		now := tiles.NewPrint(screen)
+		data, err := tiles.EncodeOver(screen, now, base)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := tiles.Decode(data, old); err != nil || !bytes.Equal(got.Pix, screen.Pix) || (now.ID == base.ID) != (len(touched) == 0) {
+			t.Fatalf("after %v the screen differs, or its id does not: %v", touched, err)
+		}
+		squares, regions := 0, tiles.Gather(now.Diff(base), 3)
+		for _, part := range now.Diff(base) {
+			squares += (part.Dx() + tiles.Side - 1) / tiles.Side * ((part.Dy() + tiles.Side - 1) / tiles.Side)
+			if len(regions) > 3 || !slices.ContainsFunc(regions, part.In) {
+				t.Fatalf("%v is gathered into %v", part, regions)
+			}
+		}
+		if squares != len(touched) {
+			t.Fatalf("%d squares are sent for %v", squares, touched)
+		}
+	}
+}
+
 func TestBadPicturesAreRefused(t *testing.T) {
 	screen := noise(1, 8, 8)
 	good := encode(t, screen, screen.Rect)
@@ -74,6 +106,9 @@ func TestBadPicturesAreRefused(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	f.Add(encode(f, noise(1, 9, 5), image.Rect(0, 0, 9, 2), image.Rect(1, 3, 4, 5)))
+	screen := noise(2, 40, 3)
+	whole, _ := tiles.EncodeOver(screen, tiles.NewPrint(screen), nil)
+	f.Add(whole)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if screen, err := tiles.Decode(data, nil); err == nil && (screen.Rect.Empty() || len(screen.Pix) > 4*tiles.MaxPixels) {
 			t.Errorf("decoded a screen of %v", screen.Rect)

@@ -23,6 +23,13 @@ type Eyes interface {
 	Read(ctx context.Context, pixels *image.RGBA) ([]Sighting, error)
 }
 
+// Comparer is Eyes that remember a session's pictures.
+type Comparer interface {
+	// Changes returns where the command's last picture of a size, packed or read, differs
+	// from the last of that size before the command. known is false without both.
+	Changes(size image.Point) (regions []image.Rectangle, known bool)
+}
+
 // Sighting is an element that was found in pixels.
 type Sighting struct {
 	// Role is text, button, textbox, checkbox, radio or combobox, or a detector's own class.
