@@ -198,7 +198,9 @@ func (u *use) invoke(args []string) (answer string, started bool, err error) {
 		u.result.Seen = valid(strings.TrimSpace(cmp.Or(stderr, stdout)))
 		return "", true, u.failed(e.ProcessState)
 	}
-	answer, _ = e.stdout.within(2 * maxToolText)
+	if answer, _ = e.stdout.within(2 * maxToolText); answer == "" { // wpctl complains, and exits with 0
+		answer, _ = e.stderr.within(maxComplaint)
+	}
 	return valid(strings.TrimSpace(answer)), true, nil
 }
 

@@ -12,8 +12,10 @@ import (
 	"limbic/protocol/wire"
 )
 
-// maxPath is the longest path in bytes, as on Linux.
-const maxPath = 4096
+const (
+	maxPath  = 4096 // bytes, as on Linux
+	maxOpens = 8    // tries at a file that keeps being replaced
+)
 
 // place is a name in an open folder that the grants cover.
 //
@@ -67,6 +69,7 @@ func (j *job) locate(create bool) (*place, error) {
 
 var (
 	errLink    = errors.New("a link on the way leads nowhere, or changed just now")
+	errChanged = errors.New("it keeps being replaced")
 	errSpecial = errors.New("it is a FIFO, a socket or a device")
 )
 
@@ -91,8 +94,18 @@ func enter(dir *os.Root, name string) (*os.Root, error) {
 	return inner, nil
 }
 
-// open opens an ordinary file that is no link. It looks first, because merely opening a device can act on it.
-func (p *place) open(flag int) (*os.File, fs.FileInfo, error) {
+// open opens an ordinary file that is no link, even while others are replacing it.
+func (p *place) open(flag int) (file *os.File, info fs.FileInfo, err error) {
+	for range maxOpens {
+		if file, info, err = p.openOnce(flag); !errors.Is(err, errChanged) {
+			break
+		}
+	}
+	return file, info, err
+}
+
+// openOnce looks first, because merely opening a device can act on it.
+func (p *place) openOnce(flag int) (*os.File, fs.FileInfo, error) {
 	before, err := p.dir.Lstat(p.name)
 	switch {
 	case err != nil:
@@ -114,8 +127,6 @@ func (p *place) open(flag int) (*os.File, fs.FileInfo, error) {
 	}
 	return file, after, nil
 }
-
-var errChanged = errors.New("it was replaced just now")
 
 // explain puts the system's refusal in a caller's terms.
 func (p *place) explain(err error) error {
