@@ -58,14 +58,14 @@ func (s *scene) elements() []*element {
 	})
 	lay.near = newGrid(lines)
 	for _, l := range lines {
-		l.picture = l.picture || lay.picture(l)
+		l.picture = l.picture || min(l.box.Dx(), l.box.Dy()) >= iconSize && lay.outOfType(l)
 	}
 	lay.findFaces()
 	for _, f := range lay.faces {
 		lay.classify(f)
 	}
 	for _, l := range lines {
-		if !lay.taken[l] && l.legible() && l.box.Dy() >= minTextHeight {
+		if !lay.taken[l] && l.legible() && l.box.Dy() >= minTextHeight && (l.box.Dx() < l.box.Dy() || l.box.Dx() > l.box.Dy()+1 || !lay.outOfType(l)) {
 			lay.found = append(lay.found, &element{role: roleText, box: l.box, lines: []*line{l}})
 		}
 	}
@@ -74,9 +74,9 @@ func (s *scene) elements() []*element {
 
 func (l *line) legible() bool { return l.ink != nil && !l.arrow && !l.picture }
 
-// picture reports whether a lone lump is too large to be a letter of the type around it.
-func (lay *layout) picture(l *line) bool {
-	if !l.lump || min(l.box.Dx(), l.box.Dy()) < iconSize {
+// outOfType reports whether a lone lump has not the height of the letters around it.
+func (lay *layout) outOfType(l *line) bool {
+	if !l.lump {
 		return false
 	}
 	for other := range lay.near.around(l.box.Inset(-labelReach / 2)) {
@@ -196,12 +196,12 @@ func (lay *layout) classify(f *face) {
 	case h > maxControlHeight || !oneRow:
 		// The grip in the corner is no text.
 		e.lines = slices.DeleteFunc(texts, func(l *line) bool { return f.box.Max.Sub(l.box.Min).In(image.Rect(0, 0, 18, 18)) })
-		if !f.outlined || w < h || !caret && (len(e.lines) > 0 || !lay.labelled(f)) || len(e.lines) > 0 && left > minControlHeight {
+		if !f.outlined || w < h || selected != nil || !caret && (len(e.lines) > 0 || !lay.labelled(f)) || len(e.lines) > 0 && left > minControlHeight {
 			return
 		}
 		slices.SortStableFunc(e.lines, func(a, b *line) int { return a.baseline() - b.baseline() })
 		e.role = roleTextbox
-	case len(words) > 1 && !caret && !lay.labelled(f):
+	case len(words) > 1 && !caret && (words[1].box.Min.X-words[0].box.Max.X > 2*all.Dy() || !lay.labelled(f)):
 		return
 	case arrow && w > 2*h-h/2 && (f.outlined || lay.labelled(f)):
 		e.role = roleCombobox

@@ -72,7 +72,7 @@ func unbroken(ink *image.Gray) bool {
 // clean prepares the line's ink for reading, and reports whether any is left.
 func (s *scene) clean(l *line) bool {
 	ink := s.inkOf(l.box, l.paper)
-	l.caret = eraseCaret(ink)
+	l.caret = eraseCaret(ink) && l.box.Dy() >= minControlHeight
 	eraseUnderlines(ink)
 	box := extent(ink, solid/2, 0, 0)
 	if box.Empty() {

@@ -61,7 +61,7 @@ func (r *Reader) Close() { r.engines.close() }
 // shortest lines, and the next Read goes on from there.
 func (r *Reader) Read(ctx context.Context, pixels *image.RGBA) ([]wire.Sighting, error) {
 	if size := pixels.Rect.Size(); size.X*size.Y > maxPixels {
-		return nil, wire.Errorf(wire.Unsupported, "a screen of %dx%d pixels is too large to read", size.X, size.Y).
+		return nil, wire.Errorf(wire.TooLarge, "a screen of %dx%d pixels is too large to read", size.X, size.Y).
 			Then("Make it 7680x4320 or smaller.")
 	}
 	select {
@@ -98,7 +98,7 @@ func (r *Reader) recognise(ctx context.Context, elements []*element) error {
 			if l.read {
 				continue
 			}
-			key := maphash.Bytes(r.seed, l.ink.Pix) + uint64(l.ink.Stride) //nolint:gosec // a width
+			key := maphash.Bytes(r.seed, l.ink.Pix) + uint64(l.ink.Stride)
 			if l.reading, l.read = r.recall(key); l.read {
 				continue
 			}

@@ -157,6 +157,8 @@ func judge(tries []reading, ink *image.Gray) reading {
 	switch {
 	case letters == 0 && (length != 1 || !strings.ContainsAny(best.text, "+-=%()/*?<>×÷")):
 		least = math.Inf(1)
+	case length > 1 && size.Y >= 18 && unbroken(ink): // a switch or a slider, unless the script is joined
+		least = 0.93
 	case 2*size.X < 3*size.Y && votes < 2, length > 1 && unbroken(ink) && (length < 4 || votes < 2):
 		least = sure
 	case length > 3 && votes > 1:

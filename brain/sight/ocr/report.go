@@ -62,7 +62,7 @@ func joinLines(lines []*line, evenDoubtful bool) (text string, confidence float6
 	return text, confidence
 }
 
-// inReadingOrder sorts by row and then from the left, but keeps a label that is above its field just before it.
+// inReadingOrder sorts by row and then from the left, but where fields stand side by side, the label above each goes just before it.
 func inReadingOrder(all []wire.Sighting) []wire.Sighting {
 	slices.SortStableFunc(all, func(a, b wire.Sighting) int { return firstRow(a.Box) - firstRow(b.Box) })
 	for rest := all; len(rest) > 0; {
@@ -78,6 +78,10 @@ func inReadingOrder(all []wire.Sighting) []wire.Sighting {
 			continue
 		} else if i > 0 && all[i-1].Role == roleText && level(all[i-1].Box, field.Box) && field.Box.Min.X-all[i-1].Box.Max.X < labelReach {
 			continue
+		}
+		beside := func(j int) bool { return j >= 0 && j < len(all) && level(all[j].Box, field.Box) }
+		if !beside(i-1) && !beside(i+1) {
+			continue // a menu bar above an editor keeps its order
 		}
 		for j := i - 1; j >= 0; j-- {
 			label := all[j]

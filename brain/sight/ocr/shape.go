@@ -5,7 +5,10 @@ import (
 	"math"
 )
 
-const minToggle, maxToggle = 10, 44
+const (
+	minToggle, maxToggle = 10, 44
+	maxArrow             = 32
+)
 
 // span returns the first column of a row that has ink of some strength, and the one after the last.
 func span(ink *image.Gray, y, least int) (from, to int) {
@@ -16,13 +19,17 @@ func span(ink *image.Gray, y, least int) (from, to int) {
 	return from, to
 }
 
-// pointsDown reports whether a blob is a triangle or a chevron. The letter v is about as tall as it is wide.
-func (s *scene) pointsDown(box image.Rectangle, paper colour) bool {
+// pointsDown reports whether the ink is a filled triangle, or else a chevron, which is flatter than the letter v.
+func pointsDown(ink *image.Gray, orChevron bool) bool {
+	box := ink.Rect
 	w, h := box.Dx(), box.Dy()
-	if w < 5 || w > 32 || h < 3 || 4*w < 5*h || w > 3*h {
+	filled := h >= 4
+	for x := box.Min.X + w/3; x < box.Max.X-w/3; x++ {
+		filled = filled && min(strength(ink, x, box.Min.Y+1), strength(ink, x, box.Min.Y+h/3)) >= 2*solid
+	}
+	if w < 5 || h < 3 || w > 3*h || !(filled && 5*w >= 4*h || orChevron && 4*w >= 5*h) {
 		return false
 	}
-	ink := s.inkOf(box, paper)
 	last := w
 	for y := box.Min.Y; y < box.Max.Y; y++ {
 		from, to := span(ink, y, solid)
@@ -34,6 +41,17 @@ func (s *scene) pointsDown(box image.Rectangle, paper colour) bool {
 		last = to - from
 	}
 	return 2*last <= w
+}
+
+func transpose(ink *image.Gray) *image.Gray {
+	box := ink.Rect
+	turned := image.NewGray(image.Rect(box.Min.Y, box.Min.X, box.Max.Y, box.Max.X))
+	for y := box.Min.Y; y < box.Max.Y; y++ {
+		for x := box.Min.X; x < box.Max.X; x++ {
+			turned.SetGray(y, x, ink.GrayAt(x, y))
+		}
+	}
+	return turned
 }
 
 // toggle tells a check box or a radio button by its outline and its mark. It returns no role for anything else.
@@ -93,7 +111,8 @@ func (s *scene) around(box image.Rectangle) (paper colour, free bool) {
 	mid := box.Min.Add(box.Max).Div(2)
 	for _, away := range []int{2, 1, 3} {
 		paper = s.at(box.Min.X-away, mid.Y)
-		if max(s.at(box.Max.X-1+away, mid.Y).step(paper), s.at(mid.X, box.Min.Y-away).step(paper)) <= 2*smoothStep {
+		gridLine := s.at(box.Min.X-away, box.Min.Y).step(paper)
+		if max(gridLine, s.at(box.Max.X-1+away, mid.Y).step(paper), s.at(mid.X, box.Min.Y-away).step(paper)) <= 2*smoothStep {
 			return paper, true
 		}
 	}
@@ -151,6 +170,24 @@ func ticked(ink *image.Gray) bool {
 	lowFrom, lowTo := span(ink, box.Max.Y-1, 128)
 	middle := box.Min.X + box.Max.X
 	return min(box.Dx(), box.Dy()) >= 4 && 2*topFrom > middle && lowFrom+lowTo <= middle+1 && 2*(lowTo-lowFrom) <= box.Dx() && lowFrom > box.Min.X
+}
+
+// loneTick is the stricter test for a tick among letters: it is one stroke, which each column meets once.
+func loneTick(ink *image.Gray) bool {
+	for x := ink.Rect.Min.X; x < ink.Rect.Max.X; x++ {
+		strokes, length := 0, 0
+		for y := ink.Rect.Min.Y; y < ink.Rect.Max.Y; y++ {
+			if strength(ink, x, y) >= solid {
+				if length++; strength(ink, x, y-1) < solid {
+					strokes++
+				}
+			}
+		}
+		if strokes > 1 || 3*length > 2*ink.Rect.Dy() {
+			return false
+		}
+	}
+	return ticked(ink)
 }
 
 // crossed reports whether the ink is an X.

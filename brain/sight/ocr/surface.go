@@ -3,6 +3,7 @@ package ocr
 import (
 	"encoding/binary"
 	"image"
+	"slices"
 )
 
 const (
@@ -20,48 +21,6 @@ const (
 	maxBlobs  = 200_000
 	maxPieces = 8 * maxBlobs
 )
-
-// colour is a pixel's red, green and blue, from the lowest byte up.
-type colour uint32
-
-func (c colour) channels() (r, g, b int) {
-	return int(c & 0xff), int(c >> 8 & 0xff), int(c >> 16 & 0xff)
-}
-
-// step is the greatest difference in any channel.
-func (c colour) step(other colour) int {
-	r, g, b := c.channels()
-	r2, g2, b2 := other.channels()
-	return max(abs(r-r2), abs(g-g2), abs(b-b2))
-}
-
-// contrast weighs the channels as the eye does, which evens out the fringes of subpixel text.
-func (c colour) contrast(other colour) int {
-	r, g, b := c.channels()
-	r2, g2, b2 := other.channels()
-	return (5*abs(r-r2) + 8*abs(g-g2) + 3*abs(b-b2)) / 16
-}
-
-// tint sums how far ink is from its paper in each channel. Its proportions are the ink's hue.
-type tint [3]int
-
-func tintOf(ink, paper colour, pixels int) tint {
-	r, g, b := ink.channels()
-	r2, g2, b2 := paper.channels()
-	return tint{pixels * abs(r-r2), pixels * abs(g-g2), pixels * abs(b-b2)}
-}
-
-func (t *tint) add(other tint) { *t = tint{t[0] + other[0], t[1] + other[1], t[2] + other[2]} }
-
-func (t tint) differs(other tint) bool {
-	apart := 0
-	for i := range t {
-		apart += abs(100*t[i]/(1+t[0]+t[1]+t[2]) - 100*other[i]/(1+other[0]+other[1]+other[2]))
-	}
-	return apart >= 10
-}
-
-func abs(n int) int { return max(n, -n) }
 
 // surface is a connected area of flat or slowly changing colour: a window, a button's face, a selected row.
 type surface struct {
@@ -174,6 +133,9 @@ func (s *scene) flatRuns() *runs {
 	flat := &runs{rows: []int{0}, all: make([]run, 0, width*height/16)}
 	for y := range height {
 		row := s.pixels.Pix[y*s.pixels.Stride:][:4*width]
+		if cap(flat.all)-len(flat.all) < width { // once, rather than by many large steps
+			flat.all = slices.Grow(flat.all, width+min(width, 2*len(flat.all)/(y+1))*(height-y))
+		}
 		start, last := 0, pixel(row, 0)
 		for x := 1; x < width; x++ {
 			if c := pixel(row, x); c != last {
@@ -188,7 +150,7 @@ func (s *scene) flatRuns() *runs {
 		flat.endRow(0, func(above, below run) bool {
 			from, to := int(max(above.x0, below.x0)), int(min(above.x1, below.x1))
 			step := pixel(row, (from+to)/2).step(s.at((from+to)/2, y-1))
-			return step <= smoothStep || step <= glossStep && to-from >= minSurfaceWidth && (above.x0 == below.x0 || above.x1 == below.x1)
+			return step <= smoothStep || step <= glossStep && to-from >= 5 && (above.x0 == below.x0 || above.x1 == below.x1)
 		})
 	}
 	return flat
@@ -265,11 +227,17 @@ func (s *scene) findBlobs(flat *runs, surfaceOf func(int) *surface) {
 			pieces[root].absorb(piece)
 		}
 	}
+	seen := len(ink.rows) - 1
 	for i, whole := range pieces {
-		if ink.root(i) == i && whole.box.Dy() <= maxTextHeight && len(s.blobs) < maxBlobs {
+		if len(s.blobs) == maxBlobs {
+			seen = whole.box.Min.Y
+			break
+		} else if ink.root(i) == i && whole.box.Dy() <= maxTextHeight {
 			s.blobs = append(s.blobs, whole)
 		}
 	}
+	// Past a limit, a field would seem empty.
+	s.surfaces = slices.DeleteFunc(s.surfaces, func(each *surface) bool { return each.box.Max.Y > seen })
 }
 
 // ruled reports whether a run is a long line, or a slice of a faint upright one, which letters may touch.

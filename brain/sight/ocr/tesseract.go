@@ -39,7 +39,8 @@ type word struct {
 // engines are the tesseract processes of one Reader, which calls check and read one at a time.
 type engines struct {
 	languages string
-	program   string // set once it is known to have the languages
+	program   string        // set once it is known to have the languages
+	patience  time.Duration // before unused engines end
 	life      context.Context
 	end       context.CancelFunc
 
@@ -49,7 +50,7 @@ type engines struct {
 }
 
 func newEngines(languages string) *engines {
-	e := &engines{languages: languages, all: make([]*engine, min(runtime.NumCPU(), maxEngines))}
+	e := &engines{languages: languages, patience: idleLimit, all: make([]*engine, min(runtime.NumCPU(), maxEngines))}
 	e.life, e.end = context.WithCancel(context.Background())
 	return e
 }
@@ -100,7 +101,7 @@ func (e *engines) read(ctx context.Context, crops []*image.Gray, done func(int, 
 	if e.idle != nil {
 		e.idle.Stop()
 	}
-	defer func() { e.idle = time.AfterFunc(idleLimit, e.stop) }()
+	defer func() { e.idle = time.AfterFunc(e.patience, e.stop) }()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	defer context.AfterFunc(e.life, func() { fail(errClosed) })()
@@ -196,7 +197,7 @@ func (e *engines) close() {
 // engine is a tesseract that waits for file names. It ends with its input, and so with this process.
 type engine struct {
 	cmd       *exec.Cmd
-	names     io.Writer
+	names     io.WriteCloser
 	table     *bufio.Scanner
 	pages     int // given so far
 	complaint tail
