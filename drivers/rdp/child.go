@@ -88,24 +88,29 @@ func (c *child) lastWords() string {
 	return fmt.Sprintf("%v: %.200q", c.cmd.ProcessState, log[strings.LastIndex(log, "\n")+1:])
 }
 
-// programs finds Xvfb and FreeRDP.
-func programs() (xvfb, freerdp string, err error) {
-	if xvfb, err = exec.LookPath("Xvfb"); err == nil {
-		if freerdp, err = exec.LookPath("xfreerdp3"); err != nil {
-			freerdp, err = exec.LookPath("xfreerdp")
+// Find returns the path of FreeRDP, or says what this machine lacks for RDP. It starts nothing.
+func Find() (client string, err error) {
+	if runtime.GOOS != "linux" {
+		return "", wire.Errorf(wire.NoDisplay, "only a limb on Linux can use RDP").Then("use a Linux limb, or run a limb on the far machine itself")
+	}
+	lacks := func(name, packages string) error {
+		return wire.Errorf(wire.NoDisplay, "RDP needs %s on the limb's machine", name).Then("install the package %s", packages)
+	}
+	if client, err = exec.LookPath("xfreerdp3"); err != nil {
+		if client, err = exec.LookPath("xfreerdp"); err != nil {
+			return "", lacks("FreeRDP", "freerdp3-x11 or freerdp2-x11, and xvfb")
 		}
 	}
-	if err != nil {
-		return "", "", wire.Errorf(wire.NoDisplay, "RDP needs Xvfb and FreeRDP on the limb's machine (%v)", err).
-			Then("install the packages xvfb, and freerdp3-x11 or freerdp2-x11")
+	if _, err := exec.LookPath("Xvfb"); err != nil {
+		return "", lacks("Xvfb", "xvfb")
 	}
-	return xvfb, freerdp, nil
+	return client, nil
 }
 
 func cookieFile(home string) string { return filepath.Join(home, "Xauthority") }
 
 // startDisplay starts an X server that admits only holders of a new cookie, and returns its name.
-func (d *Driver) startDisplay(ctx context.Context, xvfb string) (string, error) {
+func (d *Driver) startDisplay(ctx context.Context) (string, error) {
 	// One entry, for any address and display, since the number is not known yet.
 	entry := []byte("\xff\xff\x00\x00\x00\x00\x00\x12MIT-MAGIC-COOKIE-1\x00\x10" + strings.Repeat("\x00", 16))
 	_, _ = rand.Read(entry[len(entry)-16:])
@@ -119,7 +124,7 @@ func (d *Driver) startDisplay(ctx context.Context, xvfb string) (string, error) 
 	defer func() { _ = numbers.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = numbers.Close() })()
 	// With only an abstract socket, it leaves no file behind and replaces nobody's.
-	cmd := exec.Command(xvfb, "-displayfd", "3", "-auth", cookieFile(d.home), "-nolisten", "tcp", "-nolisten", "unix",
+	cmd := exec.Command("Xvfb", "-displayfd", "3", "-auth", cookieFile(d.home), "-nolisten", "tcp", "-nolisten", "unix",
 		"-noreset", "-s", "0", "-screen", "0", screenSize+"x24")
 	cmd.ExtraFiles = []*os.File{announce}
 	d.server, err = spawn(cmd, d.home, syscall.SIGTERM)
@@ -144,7 +149,8 @@ func (d *Driver) startClient(ctx context.Context, freerdp, display string, where
 	if major == nil {
 		return wire.Errorf(wire.NoDisplay, "%s does not tell its version", freerdp).Then("install FreeRDP 2 or 3")
 	}
-	args, input := arguments(string(major[1]) == "2", where, fingerprint, config)
+	d.version2 = string(major[1]) == "2"
+	args, input := arguments(d.version2, where, fingerprint, config)
 	cmd := exec.Command(freerdp, args...)
 	cmd.Env, cmd.Stdin = env, strings.NewReader(input)
 	var err error

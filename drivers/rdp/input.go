@@ -71,10 +71,11 @@ func (d *Driver) Press(ctx context.Context, chord wire.Chord, during func() erro
 	if err := onKeyboard(chord.Key); err != nil {
 		return wire.No, err
 	}
-	pastF12 := slices.Index(wire.KeyNames, chord.Key) > slices.Index(wire.KeyNames, "F12")
-	freeRDPs := chord.Hold&(wire.Ctrl|wire.Alt) == wire.Ctrl|wire.Alt && slices.Contains([]string{"c", "d", "m"}, strings.ToLower(chord.Key))
-	if pastF12 || freeRDPs {
-		return wire.No, wire.Errorf(wire.Unsupported, "FreeRDP does not pass on F13 to F24, or ctrl+alt with c, d or m").Then("use the pointer")
+	if slices.Index(wire.KeyNames, chord.Key) > slices.Index(wire.KeyNames, "F12") {
+		return wire.No, wire.Errorf(wire.Unsupported, "RDP's keyboard ends at F12").Then("use the pointer")
+	}
+	if both := wire.Ctrl | wire.Alt; !d.version2 && chord.Hold&both == both && (chord.Key == "d" || chord.Key == "m") {
+		return wire.No, wire.Errorf(wire.Unsupported, "FreeRDP 3 keeps ctrl+alt+%s for itself", chord.Key).Then("use the pointer")
 	}
 	// X has a key of its own for <, in a place where Windows has a backslash.
 	if chord.Key == "<" {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"image"
 	"os"
-	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -40,6 +39,7 @@ type Config struct {
 type Driver struct {
 	home           string // the children's folder
 	server, client *child // Xvfb and FreeRDP
+	version2       bool   // of FreeRDP
 	display        *x11.Driver
 
 	changed  atomic.Pointer[func(image.Rectangle)]
@@ -77,20 +77,18 @@ func Open(ctx context.Context, config Config) (*Driver, error) {
 }
 
 func (d *Driver) open(ctx context.Context, where address, config Config) error {
+	freerdp, err := Find()
+	if err != nil {
+		return err
+	}
 	const next = "set LIMBIC_RDP_USER and LIMBIC_RDP_PASSWORD for the limb"
 	switch {
-	case runtime.GOOS != "linux":
-		return wire.Errorf(wire.NoDisplay, "only a limb on Linux can use RDP").Then("use a Linux limb, or run a limb on that machine itself")
 	case config.User == "":
 		return wire.Errorf(wire.NoDisplay, "no user was given").Then(next)
 	case config.Password == "":
 		return wire.Errorf(wire.NoDisplay, "no password was given").Then(next)
 	case strings.ContainsAny(config.User+config.Password, "\r\n\x00") || len(config.Password) > maxPassword:
 		return wire.Errorf(wire.NoDisplay, "the user and the password must each be one line, of at most %d bytes", maxPassword).Then(next)
-	}
-	xvfb, freerdp, err := programs()
-	if err != nil {
-		return err
 	}
 	fingerprint, err := where.fingerprint(ctx, config.StateDir)
 	if err != nil {
@@ -99,7 +97,7 @@ func (d *Driver) open(ctx context.Context, where address, config Config) error {
 	if d.home, err = os.MkdirTemp("", "limbic-rdp-"); err != nil {
 		return err
 	}
-	display, err := d.startDisplay(ctx, xvfb)
+	display, err := d.startDisplay(ctx)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -85,7 +86,7 @@ func TestKeysAndTheSessionsEnd(t *testing.T) {
 		term.Expect(t, want)
 		sent(t)(d.Press(t.Context(), wire.Chord{Key: "CapsLock"}, nil))
 	}
-	for _, chord := range []wire.Chord{{Key: "é"}, {Key: "F13"}, {Hold: wire.Ctrl | wire.Alt, Key: "d"}} {
+	for _, chord := range []wire.Chord{{Key: "é"}, {Key: "F13"}} {
 		if delivered, err := d.Press(t.Context(), chord, nil); delivered != wire.No || !wire.Is(err, wire.Unsupported) {
 			t.Errorf("%v: delivered %s: %v", chord, delivered, err)
 		}
@@ -123,6 +124,43 @@ func logins(t *testing.T, desk *drivertest.Desktop, outcome string) int {
 	return bytes.Count(log, []byte("VNC password "+outcome))
 }
 
+// unchecked runs FreeRDP as if the server had just passed the check, and returns why it gave up.
+func unchecked(t *testing.T, config Config, fingerprint string) error {
+	where, err := parseAddr(config.Addr)
+	must(t, err)
+	freerdp, err := Find()
+	must(t, err)
+	d := &Driver{home: t.TempDir()}
+	defer func() { _ = d.Close() }()
+	display, err := d.startDisplay(t.Context())
+	must(t, err)
+	must(t, d.startClient(t.Context(), freerdp, display, where, fingerprint, config))
+	drivertest.Until(t, "FreeRDP to give up", func() bool { return !d.client.running() })
+	return refusal(d.client.lastWords())
+}
+
+func TestFreeRDPNeverGoesOnWithoutTLS(t *testing.T) {
+	t.Parallel()
+	listener := listen(t)
+	var requests, more atomic.Int64
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			_, _ = conn.Read(make([]byte, 256))
+			requests.Add(1)
+			_, _ = io.WriteString(conn, withoutTLS)
+			n, _ := conn.Read(make([]byte, 256))
+			more.Add(int64(n))
+			_ = conn.Close()
+		}
+	})
+	err := unchecked(t, Config{Addr: listener.Addr().String(), User: "ann", Password: "secret"}, "aa:bb")
+	must(t, listener.Close())
+	if serving.Wait(); requests.Load() == 0 || more.Load() > 0 {
+		t.Errorf("after %d requests it sent %d more bytes: %v", requests.Load(), more.Load(), err)
+	}
+}
+
 func TestChangedCertificate(t *testing.T) {
 	desk, config := xrdp(t)
 	where, err := parseAddr(config.Addr)
@@ -134,15 +172,7 @@ func TestChangedCertificate(t *testing.T) {
 	changed := refused(t, config, "certificate has changed")
 
 	// A server that changes between the check and FreeRDP's own connection gets nothing either.
-	xvfb, freerdp, err := programs()
-	must(t, err)
-	d := &Driver{home: t.TempDir()}
-	defer func() { _ = d.Close() }()
-	display, err := d.startDisplay(t.Context(), xvfb)
-	must(t, err)
-	must(t, d.startClient(t.Context(), freerdp, display, where, pinned, config))
-	drivertest.Until(t, "FreeRDP to give up", func() bool { return !d.client.running() })
-	if err := refusal(d.client.lastWords()); !strings.Contains(err.Error(), "pinned certificate") || logins(t, desk, "") > 0 {
+	if err := unchecked(t, config, pinned); !strings.Contains(err.Error(), "pinned certificate") || logins(t, desk, "") > 0 {
 		t.Fatalf("after %d logins: %v", logins(t, desk, ""), err)
 	}
 
@@ -167,7 +197,7 @@ func TestWrongPassword(t *testing.T) {
 		return bytes.Contains(sockets, fmt.Appendf(nil, ":%04X 00000000:0000 0A", addr.Port))
 	})
 	config := Config{addr.String(), "ann", "mistaken", t.TempDir()}
-	t.Log(refused(t, config, "password"))
+	_ = refused(t, config, "password")
 	config.Password = password
 	if !connected(t, config).Alive() {
 		t.Error("the right password gave no session")

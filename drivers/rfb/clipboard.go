@@ -149,17 +149,16 @@ func (d *Driver) WriteClipboard(ctx context.Context, text string) error {
 		return wire.Errorf(wire.Unsupported, "VNC's clipboard cannot carry a carriage return or a NUL").Then(`end each line with \n alone`)
 	case len(extendedText(text)) > maxCut:
 		return wire.Errorf(wire.TooLarge, "a VNC server takes at most %d bytes for its clipboard", maxCut).Then("paste the text in parts")
-	case caps&clipText == 0 || caps&clipProvide == 0:
+	// x11vnc claims all of the extension but notices, and drops the text that comes by it.
+	case caps&clipText == 0 || caps&clipNotify == 0:
 		latin, err := charmap.ISO8859_1.NewEncoder().Bytes([]byte(text))
 		if err != nil {
 			return wire.Errorf(wire.Unsupported, "this VNC server's clipboard carries only Latin-1, and the text has other characters").
 				Then("type the text, or use a server with the extended clipboard, such as TigerVNC")
 		}
 		message = pack(msgCutText, [3]byte{}, uint32(len(latin)), latin)
-	case caps&clipNotify != 0:
-		message = extended(clipNotify|clipText, nil)
 	default:
-		message = provide(text)
+		message = extended(clipNotify|clipText, nil)
 	}
 	// Word of an earlier copy that is still on its way must not pass for a later one.
 	if err := d.barrier(ctx); err != nil {

@@ -142,6 +142,11 @@ func (d *Driver) typing(ctx context.Context, characters string, keys func() (wir
 		d.send(toggle)
 		defer func() { _, _ = d.undo(ctx, toggle) }() // a lost link is for the next call to report
 	}
+	// When another keyboard was used last, TigerVNC's first key resets the keymap, and
+	// with it the keycode that was just given to that key's character.
+	if now.hasFence && characters != "" && characters[0] > unicode.MaxASCII {
+		d.send(stroke{symShift}.strike())
+	}
 	delivered, err := keys()
 	if delivered == wire.Yes {
 		delivered = best

@@ -1,7 +1,6 @@
 package rfb
 
 import (
-	"bytes"
 	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -99,10 +98,27 @@ func exact(t *testing.T, desk *drivertest.Desktop, d *Driver) {
 	truth, err := x11.Open(desk.Display, desk.XAuthority)
 	must(t, err)
 	defer func() { _ = truth.Close() }()
+	var moves int
+	var wrong image.Rectangle
+	defer func() {
+		if !wrong.Empty() {
+			t.Log("they differ in", wrong)
+		}
+	}()
 	drivertest.Until(t, "the pictures to be the same", func() bool {
-		// TigerVNC draws the pointer into the frames of a client that did not put it where it is.
-		sent(t, wire.Yes)(d.Point(bounded(t), desktop.Pointer{At: image.Pt(5, 5)}))
-		return bytes.Equal(whole(t, d).Pix, whole(t, truth).Pix)
+		// TigerVNC draws the pointer into the frames of a client that did not move it last.
+		moves++
+		sent(t, wire.Yes)(d.Point(bounded(t), desktop.Pointer{At: image.Pt(moves%2, 5)}))
+		got, want := whole(t, d), whole(t, truth)
+		if got.Rect != want.Rect {
+			return false
+		}
+		f := frame{pixels: got}
+		for y := range want.Rect.Dy() {
+			f.put(0, y, want.Pix[y*want.Stride:][:want.Stride])
+		}
+		wrong = f.changed
+		return wrong.Empty()
 	})
 }
 

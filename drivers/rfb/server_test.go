@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -64,6 +65,15 @@ w = Gtk.Window(title="Patchwork"); w.add(Gtk.Image.new_from_file(sys.argv[1])); 
 	drivertest.Start(t, desk.Command("/usr/bin/python3", "-c", show, patchwork(t)))
 	window := desk.Run(t, "xdotool", "search", "--sync", "--onlyvisible", "--name", "^Patchwork$")
 	desk.Terminal(t, "-geometry", "30x5+950+600")
+	first := connected(t, configOf(t, desk))
+	drivertest.Until(t, "the patchwork to be drawn", func() bool {
+		colours := map[pixel]bool{}
+		for each := range slices.Chunk(whole(t, first).Pix, 4) {
+			colours[pixel(each)] = true
+		}
+		return len(colours) > 10_000
+	})
+	must(t, first.Close())
 	for i, encoding := range []int32{encRaw, encZRLE, encTight} {
 		t.Run(fmt.Sprint(encoding), func(t *testing.T) {
 			d := connected(t, configOf(t, desk), encoding, encCopyRect)
@@ -100,7 +110,7 @@ func TestServerThatAddsNoShift(t *testing.T) {
 	t.Parallel()
 	desk := drivertest.Desk(t, "x11")
 	probe := desk.Probe(t, deskSize)
-	d := connected(t, x11vnc(t, desk, "-nomodtweak", "-rfbversion", "3.7"))
+	d := connected(t, x11vnc(t, desk, "-nomodtweak", "-rfbversion", "3.7", "-env", "X11VNC_AVOID_WINDOWS=never"))
 	click(t, d, image.Pt(100, 300))
 	probe.Await(t, "release 1")
 	sent(t, wire.Yes)(d.Type(bounded(t), punctuated))
@@ -115,6 +125,12 @@ func TestServerThatAddsNoShift(t *testing.T) {
 	if err := d.WriteClipboard(bounded(t), "世界"); !wire.Is(err, wire.Unsupported) {
 		t.Errorf("a clipboard of Latin-1 took more: %v", err)
 	}
+	drivertest.Until(t, "x11vnc to take the text", func() bool { // it ignores a client's first moments
+		must(t, d.WriteClipboard(bounded(t), "plain"))
+		return probe.Paste(t) == "plain"
+	})
+	must(t, d.WriteClipboard(bounded(t), "Größe"))
+	drivertest.Until(t, "the Latin-1 text", func() bool { return probe.Paste(t) == "Größe" })
 }
 
 func TestLayoutsAndCapsLock(t *testing.T) {
@@ -156,7 +172,6 @@ func TestForeignCharactersAreNeverDroppedSilently(t *testing.T) {
 	if got := term.Text(t); !strings.HasPrefix(got, string(text)+string(text)) || strings.Contains(got, "a") {
 		t.Errorf("the terminal received %q", got)
 	}
-	t.Log(term.Text(t))
 }
 
 func TestLogins(t *testing.T) {
