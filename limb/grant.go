@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,14 +11,15 @@ import (
 	"limbic/protocol/catalog"
 )
 
-type grantCommand struct {
-	Grants []string `arg:"" optional:"" sep:"none" name:"G,..." help:"Such as browser, desktop, clipboard or files:DIR."`
-	Remove bool     `env:"LIMBIC_REMOVE" help:"Take the grants away."`
+type grantCommand struct{ Remove bool }
+
+func (c *grantCommand) declare(o options) {
+	o.toggle(&c.Remove, "remove", "Take the grants away.")
 }
 
 // Run shows or changes the grants. A running limb reads them for every command.
-func (c grantCommand) Run(f folder) error {
-	named, err := parseNamed(strings.Join(c.Grants, ","))
+func (c *grantCommand) Run(_ context.Context, f folder, grants []string) error {
+	named, err := parseNamed(strings.Join(grants, ","))
 	switch {
 	case err != nil:
 		return usageError{err}
@@ -41,7 +43,7 @@ func (c grantCommand) Run(f folder) error {
 	return err
 }
 
-func (c grantCommand) apply(held, named catalog.Grants) (catalog.Grants, error) {
+func (c *grantCommand) apply(held, named catalog.Grants) (catalog.Grants, error) {
 	if !c.Remove {
 		return slices.Compact(slices.Sorted(slices.Values(slices.Concat(held, named)))), nil
 	}

@@ -17,14 +17,18 @@ import (
 const joinWithin = 30 * time.Second
 
 type joinCommand struct {
-	Ticket  string `arg:"" env:"LIMBIC_TICKET" help:"What 'brain invite NAME' printed."`
-	Grant   string `env:"LIMBIC_GRANT" placeholder:"G,..." help:"What the brain may do besides browser and desktop. Naming one of those two leaves out the other."`
-	Replace bool   `env:"LIMBIC_REPLACE" help:"Leave the brain that this limb is enrolled with, if it is another."`
+	Grant   string
+	Replace bool
+}
+
+func (c *joinCommand) declare(o options) {
+	o.text(&c.Grant, "grant", "G,...", "What the brain may do besides browser and desktop. Naming one of those two leaves out the other.")
+	o.toggle(&c.Replace, "replace", "Leave the brain that this limb is enrolled with, if it is another.")
 }
 
 // Run enrols the limb. It may be repeated with the same ticket.
-func (c joinCommand) Run(ctx context.Context, f folder) error {
-	ticket, err := identity.ParseTicket(c.Ticket)
+func (c *joinCommand) Run(ctx context.Context, f folder, args []string) error {
+	ticket, err := identity.ParseTicket(args[0])
 	if err != nil {
 		return err
 	}
@@ -78,7 +82,7 @@ func (c joinCommand) Run(ctx context.Context, f folder) error {
 }
 
 // previous returns the enrolment that the ticket would replace, if it may.
-func (c joinCommand) previous(f folder, ticket identity.Ticket) (enrolment, error) {
+func (c *joinCommand) previous(f folder, ticket identity.Ticket) (enrolment, error) {
 	old, err := f.enrolment()
 	switch {
 	case errors.Is(err, errNotEnrolled), err != nil && c.Replace:

@@ -4,51 +4,63 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"syscall"
 
-	"github.com/alecthomas/kong"
-
 	"limbic/limb/host"
-	"limbic/protocol/flags"
 	"limbic/protocol/home"
-	"limbic/protocol/wire"
 )
 
-const exitUsage = 2
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
 
-type commands struct {
-	Join    joinCommand      `cmd:"" help:"Enrol with the brain that issued a ticket, then exit."`
-	Run     runCommand       `cmd:"" help:"Link to the brain and obey it. Prints 'ready' once linked."`
-	Grant   grantCommand     `cmd:"" help:"Show or change what the brain may do here."`
-	Status  statusCommand    `cmd:"" help:"Show the enrolment, the grants and whether the limb is linked."`
-	Version kong.VersionFlag `help:"Print the version."`
+const about = "Lets a Limbic brain drive this machine's browser and desktop. State is kept in $LIMBIC_HOME."
+
+func commands() []command {
+	return []command{
+		{name: "join", runner: &joinCommand{}, help: "Enrol with the brain that issued a ticket, then exit.",
+			operand: operand{name: "ticket", help: "What 'brain invite NAME' printed."}},
+		{name: "run", runner: &runCommand{}, help: "Link to the brain and obey it. Prints 'ready' once linked."},
+		{name: "grant", runner: &grantCommand{}, help: "Show or change what the brain may do here.",
+			operand: operand{name: "G,...", any: true, help: "Such as browser, desktop, clipboard, shell, intents or files:DIR."}},
+		{name: "status", runner: statusCommand{}, help: "Show the enrolment, the grants and whether the limb is linked."},
+		{name: "probe", runner: &probeCommand{}, help: "Show what this machine can do. It needs no enrolment."},
+	}
 }
 
 func main() {
-	parser := kong.Must(&commands{}, kong.Name("limb"), kong.Vars{"version": wire.Version},
-		kong.Description("Lets a Limbic brain drive this machine's browser and desktop. State is kept in $LIMBIC_HOME."))
-	command, err := parser.Parse(os.Args[1:])
-	if err == nil {
-		err = flags.RefuseEmpty(command)
+	if err := run(); err != nil {
+		fmt.Fprintf(os.Stderr, "limb: error: %v\n", err)
+		if _, usage := errors.AsType[usageError](err); usage {
+			os.Exit(exitUsage)
+		}
+		os.Exit(exitFailed)
 	}
+}
+
+func run() error {
+	line, err := parse(os.Args[1:], os.Getenv)
 	if err != nil {
-		parser.Errorf("%v; see `limb --help`", err)
-		os.Exit(exitUsage)
+		return usageError{fmt.Errorf("%w; see `limb --help`", err)}
+	}
+	if line.answer != "" {
+		_, err := fmt.Print(line.answer)
+		return err
 	}
 	dir, err := home.Dir()
-	parser.FatalIfErrorf(err)
-
+	if err != nil {
+		return err
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
-	command.BindTo(ctx, (*context.Context)(nil))
-	parser.FatalIfErrorf(command.Run(folder(filepath.Join(dir, host.RunFolder))))
+	return line.Run(ctx, folder(filepath.Join(dir, host.RunFolder)), line.operands)
 }
 
 // usageError is a mistake in the command line.
 type usageError struct{ error }
-
-// ExitCode implements kong.ExitCoder.
-func (usageError) ExitCode() int { return exitUsage }

@@ -4,7 +4,9 @@ import (
 	"bufio"
 	"bytes"
 	"crypto/ed25519"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -132,6 +134,40 @@ func TestJoin(t *testing.T) {
 	}
 }
 
+func TestCommandLine(t *testing.T) {
+	env := map[string]string{"LIMBIC_TICKET": "t", "LIMBIC_VNC": "a=1, b=2", "LIMBIC_BROWSER": "env", "LIMBIC_REPLACE": "yes", "LIMBIC_JSON": "perhaps"}
+	for args, want := range map[string]string{
+		"join":                                  "&{Grant: Replace:true} [t]",
+		"join --grant a u --replace=false":      "&{Grant:a Replace:false} [u]",
+		"run --headless":                        "Browser:env Headless:true VNC:[a=1 b=2] RDP:[]",
+		"run --vnc c=3 --vnc=d=4 --browser own": "Browser:own Headless:false VNC:[c=3 d=4]",
+		"grant a --remove -- --help":            "&{Remove:true} [a --help]",
+		"run --cdp u -h":                        "--vnc=NAME=ADDR",
+		"join --help":                           "($LIMBIC_TICKET).",
+		"--help":                                "  probe ",
+		"":                                      "expected one of join, run",
+		"stauts":                                "did you mean status?",
+		"run --cpd=u":                           "unknown flag --cpd, did you mean --cdp?",
+		"run --cdp --headless":                  "--cdp needs a value",
+		"run --rdp=":                            "--rdp is empty",
+		"--headless run":                        "before its flags",
+		"status now":                            `unexpected argument "now"`,
+		"probe":                                 "LIMBIC_JSON must be true or false",
+	} {
+		line, err := parse(strings.Fields(args), func(name string) string { return env[name] })
+		if got := fmt.Sprintf("%+v %v %s %v", line.runner, line.operands, line.answer, err); !strings.Contains(got, want) {
+			t.Errorf("limb %s gave %s, want %s", args, got, want)
+		}
+	}
+	m := machine{t, t.TempDir()}
+	m.says(2, "expected <ticket>", "join")
+	m.says(2, "NAME=ADDR", "run", "--vnc", "lab")
+	m.says(0, "browser", "probe")
+	if out := must(m.command("probe", "--json").Output()); !json.Valid(out) {
+		t.Errorf("probe --json printed %s", out)
+	}
+}
+
 func TestGrantsHoldAtOnce(t *testing.T) {
 	b, m := newBrain(t), machine{t, t.TempDir()}
 	m.says(0, "Joined", "join", b.invite("laptop"))
@@ -140,7 +176,9 @@ func TestGrantsHoldAtOnce(t *testing.T) {
 	b.gets(press, wire.Failed) // for want of a display
 	m.says(0, "browser\n", "grant", "desktop", "--remove")
 	b.gets(press, wire.Blocked)
+	b.gets("shell://laptop/process/run?command=exit 0", wire.Blocked)
 	m.says(0, "browser,shell\n", "grant", "shell")
+	b.gets("shell://laptop/process/run?command=exit 0", wire.OK)
 	m.says(0, "none\n", "grant", "--remove", "shell,browser")
 	m.says(1, "nothing was changed", "grant", "--remove", "files:sub")
 	m.says(2, "needs the grants", "grant", "--remove")

@@ -24,13 +24,29 @@ import (
 const gcPercent = 40
 
 type runCommand struct {
-	CDP      string `name:"cdp" env:"LIMBIC_CDP" placeholder:"URL" help:"Attach to the browser whose DevTools listen here, instead of starting one."`
-	Headless bool   `env:"LIMBIC_HEADLESS" help:"Start the browser without a window, even if there is a display."`
-	Browser  string `env:"LIMBIC_BROWSER" placeholder:"PATH" help:"The Chrome, Chromium or Edge to start."`
+	CDP, Browser string
+	Headless     bool
+	VNC, RDP     []string
+}
+
+func (c *runCommand) declare(o options) {
+	o.text(&c.CDP, "cdp", "URL", "Attach to the browser whose DevTools listen here, instead of starting one.")
+	o.toggle(&c.Headless, "headless", "Start the browser without a window, even if there is a display.")
+	o.text(&c.Browser, "browser", "PATH", "The Chrome, Chromium or Edge to start.")
+	o.list(&c.VNC, "vnc", "NAME=ADDR", "Offer a VNC server's screen as LIMB.NAME. Its password is $LIMBIC_VNC_PASSWORD. May be repeated.")
+	o.list(&c.RDP, "rdp", "NAME=ADDR", "Offer an RDP server's screen as LIMB.NAME. Its login is $LIMBIC_RDP_USER and $LIMBIC_RDP_PASSWORD. May be repeated.")
 }
 
 // Run obeys the brain until the program is told to stop or the brain refuses it for good.
-func (c runCommand) Run(ctx context.Context, f folder) error {
+func (c *runCommand) Run(ctx context.Context, f folder, _ []string) error {
+	far, err := session.ParseFar(c.VNC, c.RDP)
+	if err != nil {
+		return usageError{err}
+	}
+	var screens []string
+	for _, screen := range far {
+		screens = append(screens, screen.Name)
+	}
 	e, err := f.enrolment()
 	if err != nil {
 		return err
@@ -50,7 +66,7 @@ func (c runCommand) Run(ctx context.Context, f folder) error {
 	}
 	var ready sync.Once
 	h, err := host.Open(host.Config{
-		Dir: string(f), Grants: f.grantsUnder(e), Log: log,
+		Dir: string(f), Grants: f.grantsUnder(e), Screens: screens, Log: log,
 		Rest: debug.FreeOSMemory, // an idle Go program would keep its last screenshots for minutes
 		Routes: func(told []string) {
 			e.Learned = mergeRoutes(told, e.Learned) // Keep never dials while it serves, so this needs no lock
@@ -70,7 +86,7 @@ func (c runCommand) Run(ctx context.Context, f folder) error {
 		return err
 	}
 	// Only now is the folder, with its browser profile, known to be ours.
-	sessions := session.NewSet(session.Config{Home: string(f), CDP: c.CDP, Browser: c.Browser, Headless: c.Headless})
+	sessions := session.NewSet(session.Config{Home: string(f), CDP: c.CDP, Browser: c.Browser, Headless: c.Headless, Far: far})
 	defer sessions.Close()
 	h.Sessions = sessions
 	report("")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -42,8 +43,10 @@ func (f folder) running() (s state, ok bool) {
 
 type statusCommand struct{}
 
+func (statusCommand) declare(options) {}
+
 // Run prints the status.
-func (statusCommand) Run(f folder) error {
+func (statusCommand) Run(_ context.Context, f folder, _ []string) error {
 	e, err := f.enrolment()
 	if err != nil {
 		return err
