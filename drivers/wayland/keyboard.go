@@ -4,6 +4,9 @@ package wayland
 
 import (
 	"context"
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -105,9 +108,12 @@ type typist struct {
 	lastRun int // characters
 	to      *desktop.Window
 	sockets map[uint32]bool // of to, once they are needed
+	seen    bool            // how much it has read is known
+	unsure  bool            // a receiver may have garbled a character
 }
 
-// Type enters text. If it stops early, the error says how much went in.
+// Type enters text. If it stops early, the error says how much went in. Where an
+// application may have garbled a character unseen, delivery is unknown, with no error.
 func (d *Driver) Type(ctx context.Context, text string) (wire.Delivered, error) {
 	if !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && !movesFocus(r) }) {
 		return wire.No, wire.Errorf(wire.Unsupported, "the text holds something that no key enters").Then("send UTF-8 without control characters")
@@ -121,6 +127,9 @@ func (d *Driver) Type(ctx context.Context, text string) (wire.Delivered, error) 
 			if err := t.run(ctx); err != nil {
 				return wire.Maybe, err
 			}
+		}
+		if t.unsure {
+			return wire.Maybe, nil
 		}
 		return wire.Yes, nil
 	})
@@ -154,6 +163,7 @@ func (t *typist) ready(ctx context.Context) error {
 			if err := t.keepPace(ctx, 0, swapPause); err != nil {
 				return err
 			}
+			t.unsure = t.unsure || !t.seen && t.sent > 0
 		}
 		if err := t.upload(ctx, keys); err != nil {
 			return err
@@ -172,8 +182,29 @@ func (t *typist) checkFocus(ctx context.Context) error {
 			return wire.Errorf(wire.Mismatch, "another window took the keyboard focus")
 		}
 		t.to, t.sockets = to, nil
+		if err := t.checkWide(); err != nil {
+			return err
+		}
 	}
 	return ctx.Err()
+}
+
+// checkWide keeps characters of more than 16 bits from Chromium and what is built on
+// it, such as Electron, which garble them. These are known by a file beside the program.
+func (t *typist) checkWide() error {
+	wide := slices.IndexFunc(t.text[t.sent:], func(r rune) bool { return r > 0xffff })
+	if wide < 0 {
+		return nil
+	}
+	process := fmt.Sprint("/proc/", t.to.PID)
+	program, err := os.Readlink(process + "/exe")
+	if err != nil {
+		t.unsure = true
+	} else if _, err := os.Stat(filepath.Join(process, "root", filepath.Dir(program), "resources.pak")); err == nil {
+		return wire.Errorf(wire.Unsupported, "on Wayland, an application built on Chromium cannot take %q from a keyboard", t.text[t.sent+wide]).
+			Then("put the text on the clipboard, and press ctrl+v")
+	}
+	return nil
 }
 
 // keepPace waits until the application has at most so many bytes unread, or for blind if that cannot be seen.
@@ -182,9 +213,8 @@ func (t *typist) keepPace(ctx context.Context, bytes int, blind time.Duration) e
 		t.sockets = socketsOf(t.to.PID)
 	}
 	var unread int
-	var seen bool
 	caughtUp, err := t.until(ctx, stallLimit, func() (bool, error) {
-		unread, seen = t.backlog(t.sockets)
+		unread, t.seen = t.backlog(t.sockets)
 		return unread <= bytes, nil
 	})
 	switch {
@@ -192,7 +222,7 @@ func (t *typist) keepPace(ctx context.Context, bytes int, blind time.Duration) e
 		return err
 	case !caughtUp:
 		return wire.Errorf(wire.Timeout, "the application stopped reading keys").Then("check that it is not frozen, then repeat")
-	case !seen:
+	case !t.seen:
 		return t.pause(ctx, blind)
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"os/exec"
 	"regexp"
 	"strconv"
 	"strings"
@@ -17,7 +18,7 @@ import (
 	"limbic/protocol/wire"
 )
 
-const sample = plain + " " + shifted + " Größe ÉÑ ø€ Привет 世界 😀 ßİıſ"
+const sample = plain + " " + shifted + " Größe ÉÑ ø€ Привет 世界 ßİıſ"
 
 func TestToolkits(t *testing.T) {
 	for _, kind := range []string{"gtk4", "qt"} {
@@ -25,7 +26,7 @@ func TestToolkits(t *testing.T) {
 			t.Parallel()
 			r := newRig(t)
 			record := r.app(kind)
-			text := sample + "\n\t" + ideographs(maxExtras+20)
+			text := sample + "😀\n\t" + ideographs(maxExtras+20)
 			r.sent(r.Type(t.Context(), text))
 			r.expect(record, text)
 			r.press("ctrl+a", "Backspace")
@@ -33,6 +34,31 @@ func TestToolkits(t *testing.T) {
 			r.press("ctrl+shift+ArrowLeft", "é", "Home", "A", "?")
 			r.expect(record, "A?one é")
 		})
+	}
+}
+
+func TestXwayland(t *testing.T) {
+	t.Parallel()
+	_, err := exec.LookPath("Xwayland")
+	must(t, err)
+	outer := newRig(t)
+	app, record := outer.folder()+"/app.py", outer.folder()+"/record"
+	must(t, os.CopyFS(outer.folder(), os.DirFS("testdata")))
+	r := outer.nest(1, "exec env GDK_BACKEND=x11 GSK_RENDERER=cairo GTK_A11Y=none /usr/bin/python3 "+app+" gtk4 "+record)
+	r.awaitWindow("gtk4")
+	// X gives the window the focus a moment after sway does.
+	drivertest.Until(t, "a key to arrive", func() bool {
+		r.press("x")
+		text, _ := os.ReadFile(record)
+		return len(text) > 0
+	})
+	r.press("ctrl+a")
+	text := sample + "😀\n" + ideographs(200)
+	r.sent(r.Type(t.Context(), text))
+	r.expect(record, text)
+	// An X client that lags would read the earlier keys by the later keymap.
+	if delivered, err := r.Type(t.Context(), ideographs(2*maxExtras)); delivered != wire.Maybe || err != nil {
+		t.Errorf("more characters than a keymap holds: delivered %s: %v", delivered, err)
 	}
 }
 
@@ -50,6 +76,12 @@ func TestChromium(t *testing.T) {
 	r.awaitWindow(text)
 	r.press("ctrl+a", "é", "x")
 	r.awaitWindow("éx")
+	if delivered, err := r.Type(t.Context(), "a😀"); delivered != wire.No || !wire.Is(err, wire.Unsupported) {
+		t.Errorf("an emoji: delivered %s: %v", delivered, err)
+	}
+	must(t, r.WriteClipboard(t.Context(), "😀"))
+	r.press("ctrl+v")
+	r.awaitWindow("éx😀")
 }
 
 func TestFirstKeyReachesAnApplicationThatCameFirst(t *testing.T) {

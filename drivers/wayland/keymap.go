@@ -120,22 +120,19 @@ func symbol(r rune) string {
 	return fmt.Sprintf("%#x", r)
 }
 
-// keymapText includes no file, so it is quick to compile: each application does so on every change.
-// The compositor takes the modifiers as they are sent; the actions are for Xwayland.
+// keymapText has the standard types, actions and lights although nothing here
+// uses them: Xwayland crashes on a keymap that is without, and takes its applications along.
 const keymapText = `xkb_keymap {
 xkb_keycodes "limbic" { minimum = 8; maximum = 255;
+indicator 1 = "Caps Lock"; indicator 2 = "Num Lock"; indicator 3 = "Scroll Lock";
 %s};
-xkb_types "limbic" { virtual_modifiers Alt, Super;
-type "ONE_LEVEL" { modifiers = none; };
-type "TWO_LEVEL" { modifiers = Shift; map[Shift] = 2; };
-type "EIGHT_LEVEL" { modifiers = Shift+Mod5+Mod3; map[Shift] = 2; map[Mod5] = 3; map[Shift+Mod5] = 4;
-  map[Mod3] = 5; map[Shift+Mod3] = 6; map[Mod5+Mod3] = 7; map[Shift+Mod5+Mod3] = 8; };
+xkb_types "limbic" { include "complete"
+type "LIMBIC" { modifiers = Shift+Mod5+Mod3; map[Shift] = 2; map[Mod5] = 3; map[Shift+Mod5] = 4;
+  map[Mod3] = 5; map[Shift+Mod3] = 6; map[Mod5+Mod3] = 7; map[Shift+Mod5+Mod3] = 8;
+  level_name[1] = "1"; level_name[2] = "2"; level_name[3] = "3"; level_name[4] = "4";
+  level_name[5] = "5"; level_name[6] = "6"; level_name[7] = "7"; level_name[8] = "8"; };
 };
-xkb_compat "limbic" { virtual_modifiers Alt, Super;
-interpret Alt_L+AnyOf(all) { virtualModifier = Alt; action = SetMods(modifiers = modMapMods); };
-interpret Super_L+AnyOf(all) { virtualModifier = Super; action = SetMods(modifiers = modMapMods); };
-interpret Any+AnyOf(all) { action = SetMods(modifiers = modMapMods); };
-};
+xkb_compat "limbic" { include "complete" };
 xkb_symbols "limbic" { name[1] = "Limbic";
 %smodifier_map Shift { Shift_L }; modifier_map Control { Control_L }; modifier_map Mod1 { Alt_L };
 modifier_map Mod3 { ISO_Level5_Shift }; modifier_map Mod4 { Super_L }; modifier_map Mod5 { ISO_Level3_Shift };
@@ -158,7 +155,7 @@ func (m keymap) String() string {
 	}
 	var codes, symbols []byte
 	for _, code := range slices.Sorted(maps.Keys(keys)) {
-		kind := []string{"ONE_LEVEL", "TWO_LEVEL", "EIGHT_LEVEL"}[min(strings.Count(keys[code], ","), 2)]
+		kind := []string{"ONE_LEVEL", "TWO_LEVEL", "LIMBIC"}[min(strings.Count(keys[code], ","), 2)]
 		codes = fmt.Appendf(codes, "<K%d> = %d;\n", code, code+xkbOffset)
 		symbols = fmt.Appendf(symbols, "key <K%d> { type = %q, symbols[1] = [ %s ] };\n", code, kind, keys[code])
 	}

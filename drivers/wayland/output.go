@@ -200,7 +200,7 @@ func (s screen) locate(at image.Point) (image.Point, bool) {
 	// Toolkits round a place down or to the nearest, so it stays close to the
 	// pixel's corner, but inside the unit that covers the pixel's middle.
 	steps := func(pixel int) int {
-		return int(max(float64(pixel)/p.scale, math.Floor((float64(pixel)+0.5)/p.scale))*fine) + 1
+		return int(max(float64(pixel)/p.scale, math.Ceil((float64(pixel)+0.5)/p.scale)-1)*fine) + 1
 	}
 	inside := at.Sub(p.pixels.Min)
 	whole := image.Rectangle{p.logical.Min.Mul(fine), p.logical.Max.Mul(fine)}

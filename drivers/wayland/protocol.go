@@ -55,6 +55,7 @@ const (
 	toplevelActivate = 4 // zwlr_foreign_toplevel_handle_v1.activate
 	toplevelClose    = 5 // zwlr_foreign_toplevel_handle_v1.close
 	toplevelDestroy  = 7 // zwlr_foreign_toplevel_handle_v1.destroy
+	toplevelShrink   = 9 // zwlr_foreign_toplevel_handle_v1.unset_fullscreen
 )
 
 // Events, which are compared in the same way.

@@ -3,6 +3,7 @@
 package wayland
 
 import (
+	"fmt"
 	"image"
 	"image/color"
 	"os"
@@ -33,6 +34,30 @@ func connect(t testing.TB, desk *drivertest.Desktop) rig {
 	must(t, err)
 	t.Cleanup(func() { _ = d.Close() })
 	return rig{d, t, desk}
+}
+
+// folder is the one that sway's user may write in.
+func (r rig) folder() string { return filepath.Dir(r.desk.Getenv("SWAYSOCK")) }
+
+// nest starts a sway whose outputs are windows of this one, and which ends with it.
+// Its driver has to find the IPC socket without SWAYSOCK.
+func (r rig) nest(outputs int, config string) rig {
+	r.t.Helper()
+	path := filepath.Join(r.folder(), "nested")
+	must(r.t, os.WriteFile(path, []byte("swaybg_command -\n"+config+"\n"), 0o644))
+	r.swaymsg(fmt.Sprintf("exec env -u SWAYSOCK WLR_BACKENDS=wayland WLR_WL_OUTPUTS=%d sway --config %s", outputs, path))
+	for i := range outputs {
+		r.awaitWindow(fmt.Sprint("wlroots - WL-", i+1))
+	}
+	d, err := Open(r.t.Context(), func(name string) string {
+		return map[string]string{"WAYLAND_DISPLAY": "wayland-2", "XDG_RUNTIME_DIR": r.folder()}[name]
+	})
+	must(r.t, err)
+	r.t.Cleanup(func() { _ = d.Close() })
+	if d.sway == "" {
+		r.t.Fatal("sway's IPC socket was not found in its usual place")
+	}
+	return rig{Driver: d, t: r.t}
 }
 
 func must(t testing.TB, err error) {
@@ -84,8 +109,15 @@ func (r rig) probe() *drivertest.Probe {
 
 func (r rig) awaitWindow(title string) (found desktop.Window) {
 	r.t.Helper()
+	var windows []desktop.Window
+	defer func() {
+		if found.ID == 0 {
+			r.t.Logf("the windows are %+v", windows)
+		}
+	}()
 	drivertest.Until(r.t, "the window "+title, func() bool {
-		windows, err := r.Windows(r.t.Context())
+		var err error
+		windows, err = r.Windows(r.t.Context())
 		must(r.t, err)
 		i := slices.IndexFunc(windows, func(w desktop.Window) bool { return w.Title == title })
 		if i >= 0 {

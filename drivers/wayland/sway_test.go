@@ -43,8 +43,8 @@ func TestConformWithoutSwaysIPC(t *testing.T) {
 
 var magenta, cyan = color.RGBA{255, 0, 255, 255}, color.RGBA{0, 255, 255, 255}
 
-// hitsPlate checks that the plate's Box is where its colour is, to within slack pixels
-// of blended edge, and that a click where a picture shows its button hits that.
+// hitsPlate checks that the plate's Box is where its colour is, and that a click where a picture
+// shows its button hits that. At a fractional scale sway rounds each edge, so slack is a pixel.
 func (r rig) hitsPlate(record string, slack int) desktop.Window {
 	r.t.Helper()
 	r.sent(r.Point(r.t.Context(), desktop.Pointer{At: r.awaitWindow("plate").Box.Min.Add(image.Pt(40, 40))}))
@@ -63,6 +63,7 @@ func (r rig) hitsPlate(record string, slack int) desktop.Window {
 		button = r.extent(w.Box, cyan)
 		return !button.Empty() && w.Box.Max.Sub(button.Max).In(image.Rect(0, 0, 20, 20))
 	})
+	button = button.Inset(slack)
 	for _, at := range []image.Point{button.Min, button.Max.Sub(image.Pt(1, 1))} {
 		r.click(at)
 		r.expect(record, "hit")
@@ -78,7 +79,7 @@ func TestScalesAndTransforms(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "DESK_SIZE=800x600")
 	record := r.app("plate")
-	for _, scale := range []float64{1.5, 2, 1.25, 0.75} {
+	for _, scale := range []float64{1.5, 1.25, 0.75} {
 		r.swaymsg(fmt.Sprint("output * scale ", scale))
 		if w := r.hitsPlate(record, 1); w.Scale != scale || r.size() != image.Pt(800, 600) {
 			t.Errorf("at scale %v the screen is %v and the window %+v", scale, r.size(), w)
@@ -129,7 +130,7 @@ func TestOutputsComeAndChange(t *testing.T) {
 	if size := r.size(); size != image.Pt(1700, 600) {
 		t.Fatalf("the screen is %v", size)
 	}
-	if w := r.hitsPlate(record, 1); w.Scale != 2 || !w.Box.In(image.Rect(0, 0, 800, 600)) {
+	if w := r.hitsPlate(record, 0); w.Scale != 2 || !w.Box.In(image.Rect(0, 0, 800, 600)) {
 		t.Errorf("on the first output the window is %+v", w)
 	}
 	second := image.Rect(800, 0, 1700, 450)
@@ -147,13 +148,35 @@ func TestOutputsComeAndChange(t *testing.T) {
 		t.Errorf("below the second output, delivered %s: %v", delivered, err)
 	}
 
-	r.swaymsg("output HEADLESS-2 disable")
-	if r.hitsPlate(record, 1); r.size() != image.Pt(800, 600) {
-		t.Errorf("with one output left the screen is %v", r.size())
+	r.swaymsg("output HEADLESS-2 resolution 1100x700 scale 1 position -400 300")
+	if r.hitsPlate(record, 0); r.size() != image.Pt(1100, 1300) {
+		t.Errorf("in a new mode and place the screen is %v", r.size())
 	}
-	r.swaymsg("output HEADLESS-1 resolution 1100x700 scale 1")
-	if r.hitsPlate(record, 0); r.size() != image.Pt(1100, 700) {
-		t.Errorf("in a new mode the screen is %v", r.size())
+}
+
+// A headless output cannot be removed, but those of a sway inside another are windows.
+func TestOutputsGo(t *testing.T) {
+	t.Parallel()
+	outer := newRig(t)
+	d := outer.nest(2, "xwayland disable")
+	first := outer.awaitWindow("wlroots - WL-1")
+	for _, closed := range []desktop.Window{{}, first} {
+		var want image.Point
+		if closed.ID != 0 {
+			must(t, outer.Dismiss(t.Context(), closed.ID))
+		}
+		drivertest.Until(t, "the screen to follow the outputs", func() bool {
+			windows, err := outer.Windows(t.Context())
+			must(t, err)
+			want = image.Point{}
+			for _, w := range windows {
+				want = image.Pt(want.X+w.Box.Dx(), w.Box.Dy())
+			}
+			size, err := d.Size(t.Context())
+			return err == nil && size == want && (closed.ID == 0) == (len(windows) == 2)
+		})
+		_, err := d.Capture(t.Context(), image.Rectangle{Max: want})
+		must(t, err)
 	}
 }
 
@@ -262,8 +285,12 @@ func BenchmarkSway(b *testing.B) {
 	})
 	b.Run("100 characters until recorded", func(b *testing.B) {
 		text := strings.Repeat("Hello, world! Größe ", 5)
+		var sending time.Duration
+		defer func() { b.ReportMetric(float64(sending)/float64(b.N), "ns/sent") }()
 		for b.Loop() {
+			start := time.Now()
 			_, err := r.Type(b.Context(), text)
+			sending += time.Since(start)
 			must(b, err)
 			probe.Expect(b, text)
 			b.StopTimer()

@@ -3,6 +3,8 @@
 package wayland
 
 import (
+	"context"
+	"errors"
 	"image"
 	"slices"
 
@@ -13,12 +15,13 @@ import (
 type toplevel struct {
 	desktop.Window
 	handle object
+	full   bool // it fills its output
 }
 
 func (d *Driver) listsToplevels() bool { return d.globals[ifaceToplevels].version > 0 }
 
 func (d *Driver) followToplevels() {
-	d.bind(ifaceToplevels, 1, func(e *event) {
+	d.bind(ifaceToplevels, 2, func(e *event) {
 		if e.opcode == onToplevel {
 			d.addToplevel(e.object())
 		}
@@ -26,9 +29,9 @@ func (d *Driver) followToplevels() {
 }
 
 func (d *Driver) addToplevel(handle object) {
-	const minimized, activated = 1, 2
+	const minimized, activated, fullscreen = 1, 2, 3
 	d.lastID++ // handles are used again
-	t := &toplevel{desktop.Window{ID: d.lastID}, handle}
+	t := &toplevel{Window: desktop.Window{ID: d.lastID}, handle: handle}
 	d.toplevels = append(d.toplevels, t)
 	others := func() []*toplevel {
 		return slices.DeleteFunc(d.toplevels, func(other *toplevel) bool { return other == t })
@@ -40,12 +43,12 @@ func (d *Driver) addToplevel(handle object) {
 		case onAppID:
 			t.App = e.string()
 		case onState:
-			t.Active, t.Hidden = false, false
-			for states := (event{args: e.array()}); len(states.args) >= 4; {
-				state := states.uint()
-				t.Active, t.Hidden = t.Active || state == activated, t.Hidden || state == minimized
+			var states []uint32
+			for list := (event{args: e.array()}); len(list.args) >= 4; {
+				states = append(states, list.uint())
 			}
-			if t.Active {
+			t.Hidden, t.full = slices.Contains(states, minimized), slices.Contains(states, fullscreen)
+			if t.Active = slices.Contains(states, activated); t.Active {
 				d.toplevels = slices.Insert(others(), 0, t)
 			}
 		case onDone:
@@ -56,6 +59,21 @@ func (d *Driver) addToplevel(handle object) {
 			d.report(image.Rectangle{})
 		}
 	})
+}
+
+func (d *Driver) activate(ctx context.Context, t *toplevel) error {
+	d.send(t.handle, toplevelRestore)
+	d.send(t.handle, toplevelActivate, d.seat)
+	// A compositor may announce the new state only after it has answered.
+	if err := errors.Join(d.sync(ctx), d.sync(ctx)); err != nil || t.Active || !slices.Contains(d.toplevels, t) {
+		return err
+	}
+	// Nothing is raised over a full-screen window.
+	if front := d.toplevels[0]; front.Active && front.full {
+		d.send(front.handle, toplevelShrink)
+		d.send(t.handle, toplevelActivate, d.seat)
+	}
+	return nil
 }
 
 func (d *Driver) toplevelScene() scene {

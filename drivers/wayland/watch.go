@@ -92,22 +92,22 @@ func (d *Driver) unwatch(o *output) {
 // would pass for the effect of the next input.
 func (d *Driver) wake(ctx context.Context) error {
 	d.used = time.Now()
-	behind := false
+	var behind []*output
 	for _, o := range d.outputs {
 		if o.resting != nil {
-			behind = true
+			behind = append(behind, o)
 			d.arm(o)
 		}
 	}
-	if !behind {
+	if behind == nil {
 		return nil
 	}
-	return d.catchUp(ctx)
+	return d.catchUp(ctx, behind)
 }
 
 // catchUp returns once each output has drawn a frame, which answers its watch if anything is owed.
-func (d *Driver) catchUp(ctx context.Context) error {
-	frames, err := d.snap(ctx, d.outputs, true)
+func (d *Driver) catchUp(ctx context.Context, outputs []*output) error {
+	frames, err := d.snap(ctx, outputs, true)
 	d.drop(frames)
 	if err != nil {
 		return err

@@ -144,7 +144,7 @@ func (d *Driver) prepare(ctx context.Context) error {
 	}
 	d.followClipboard()
 	// A new watch reports the whole screen, which is no change.
-	return d.catchUp(ctx)
+	return d.catchUp(ctx, d.outputs)
 }
 
 // bind returns zero if the compositor lacks the interface.

@@ -134,8 +134,8 @@ func (d *Driver) Windows(ctx context.Context) ([]desktop.Window, error) {
 	})
 }
 
-// tell sends a window sway's verb, or else the foreign-toplevel requests.
-func (d *Driver) tell(ctx context.Context, id uint64, verb string, requests func(handle object)) error {
+// tell sends a window sway's verb, or else the foreign-toplevel request.
+func (d *Driver) tell(ctx context.Context, id uint64, verb string, request func(*toplevel) error) error {
 	s, err := d.managed(ctx)
 	if err != nil {
 		return err
@@ -147,21 +147,13 @@ func (d *Driver) tell(ctx context.Context, id uint64, verb string, requests func
 		d.unlocked(func() { err = d.sway.command(ctx, id, verb) })
 		return err
 	}
-	for _, t := range d.toplevels {
-		if t.ID == id {
-			requests(t.handle)
-		}
-	}
-	return d.sync(ctx)
+	return request(d.toplevels[slices.IndexFunc(d.toplevels, func(t *toplevel) bool { return t.ID == id })])
 }
 
 // Raise shows a window in front, and returns once it has the keyboard's focus.
 func (d *Driver) Raise(ctx context.Context, id uint64) error {
 	focused, err := call(ctx, d, func() (bool, error) {
-		if err := d.tell(ctx, id, "focus", func(handle object) {
-			d.send(handle, toplevelRestore)
-			d.send(handle, toplevelActivate, d.seat)
-		}); err != nil {
+		if err := d.tell(ctx, id, "focus", func(t *toplevel) error { return d.activate(ctx, t) }); err != nil {
 			return false, err
 		}
 		return d.until(ctx, focusLimit, func() (bool, error) {
@@ -178,7 +170,10 @@ func (d *Driver) Raise(ctx context.Context, id uint64) error {
 // Dismiss asks a window to close.
 func (d *Driver) Dismiss(ctx context.Context, id uint64) error {
 	_, err := call(ctx, d, func() (any, error) {
-		return nil, d.tell(ctx, id, "kill", func(handle object) { d.send(handle, toplevelClose) })
+		return nil, d.tell(ctx, id, "kill", func(t *toplevel) error {
+			d.send(t.handle, toplevelClose)
+			return d.sync(ctx)
+		})
 	})
 	return err
 }
