@@ -69,8 +69,8 @@ func (d *Driver) askAbout(window xproto.Window) func(shownWorkspace uint32) (des
 		}
 		w.ID, w.PID, w.Title = uint64(window), pid(), cmp.Or(name.text(), oldName.text())
 		// WM_CLASS is the instance's name and then the application's.
-		_, app, _ := strings.Cut(class.text(), "\x00")
-		w.App, _, _ = strings.Cut(app, "\x00")
+		names := strings.Split(class.text()+"\x00", "\x00")
+		w.App = cmp.Or(names[1], names[0])
 		w.Box = box(corner.DstX, corner.DstY, size.Width, size.Height)
 		if e := shadow.words(); len(e) == 4 { // left, right, top, bottom
 			w.Box = w.Box.Intersect(image.Rectangle{w.Box.Min.Add(image.Pt(int(e[0]), int(e[2]))), w.Box.Max.Sub(image.Pt(int(e[1]), int(e[3])))})

@@ -31,9 +31,12 @@ func (r *rig) lists(want string) {
 
 func TestWindows(t *testing.T) {
 	t.Parallel()
-	for name, options := range map[string]drivertest.Options{"managed": managed, "bare": {}} {
+	for name, options := range map[string]drivertest.Options{"managed": managed, "bare": {}, "old-fashioned": managed} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, options)
+			if name == "old-fashioned" {
+				r.Run(t, "xprop", "-root", "-remove", "_NET_SUPPORTING_WM_CHECK")
+			}
 			if got := r.windows(); len(got) != 0 {
 				t.Fatalf("an empty desktop has %+v", got)
 			}

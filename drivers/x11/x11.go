@@ -186,10 +186,11 @@ func (d *Driver) pump() {
 				return
 			}
 		case extensionEvent:
-			if e[0] == d.damageEvent {
+			switch e[0] {
+			case d.damageEvent:
 				area := damage.NotifyEventNew(e).(damage.NotifyEvent).Area
 				d.report(box(area.X, area.Y, area.Width, area.Height))
-			} else if e[0] == genericEvent {
+			case genericEvent:
 				d.notice(e)
 			}
 		case xproto.PropertyNotifyEvent:
