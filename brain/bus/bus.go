@@ -200,6 +200,7 @@ func (b *Bus) doOne(ctx context.Context, req Request, limb, scope string) (resul
 		result = b.dispatch(ctx, req, in, b.begin(req, in))
 	}
 	result.Limb = limb
+	req.Call.Address(&result)
 	dropTyped(&result)
 	return result
 }
@@ -211,10 +212,21 @@ func dropTyped(result *wire.Result) {
 	}
 }
 
+// conn returns the link for a target: a limb, or as LIMB.NAME a screen that it proxies.
+func (b *Bus) conn(target string) (*fleet.Conn, error) {
+	limb, screen, far := strings.Cut(target, ".")
+	conn, err := b.Fleet.Conn(limb)
+	if err == nil && far && !slices.Contains(conn.Hello().Screens, screen) {
+		return conn, wire.Errorf(wire.NotFound, "the limb %s has no screen %.70q", limb, screen).
+			Then("brain limbs lists its screens; limb run --vnc NAME=ADDR or --rdp NAME=ADDR adds one")
+	}
+	return conn, err
+}
+
 // reach returns the link to a limb that can run the request.
 func (b *Bus) reach(limb string, req Request) (*fleet.Conn, error) {
-	conn, err := b.Fleet.Conn(limb)
-	if wire.Is(err, wire.NotFound) && limb != fleet.Local && limb == b.Limb(req.Session) {
+	conn, err := b.conn(limb)
+	if conn == nil && wire.Is(err, wire.NotFound) && limb != fleet.Local && limb == b.Limb(req.Session) {
 		return nil, wire.Errorf(wire.NotFound, "this session uses the limb %s, which has been revoked", limb).
 			Then("choose another, as with brain use local; brain limbs lists them")
 	} else if err != nil {
@@ -255,7 +267,7 @@ func (b *Bus) dry(req Request, limb string) wire.Result {
 // patience is how long the bus waits for a limb.
 type patience struct {
 	slack   time.Duration // for the network and the disk
-	browser time.Duration // for a browser to start
+	browser time.Duration // for a browser to start, or a screen to connect
 	rejoin  time.Duration // for a limb to return after a cut
 }
 
@@ -266,11 +278,15 @@ const perKey = 5 * time.Millisecond
 
 // bound is a generous limit on the whole of a call.
 func (p patience) bound(call catalog.Call) time.Duration {
-	total := p.slack
-	if call.Action.Scheme == "browser" {
+	total, calls := p.slack, append(call.Steps(), call)
+	if slices.ContainsFunc(calls, func(c catalog.Call) bool { return c.Action.Scheme == "browser" || c.Action.Scheme == "desktop" }) {
 		total += p.browser
 	}
-	for _, c := range append(call.Steps(), call) {
+	for _, c := range calls {
+		held, _ := c.Args["duration"].(string)
+		duration, _ := time.ParseDuration(held) // validated, or none
+		count, _ := c.Args["count"].(int)
+		total += duration * time.Duration(max(count, 1))
 		fields, _ := c.Args["fields"].([]map[string]any)
 		// Each input waits for its target, settles, and waits for its expects.
 		total += time.Duration(1+len(fields)) * (2*c.Timeout() + wire.MaxSettle)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"limbic/brain/fleet"
@@ -32,7 +33,9 @@ type intent struct {
 
 func (b *Bus) newIntent(req Request, limb string) *intent {
 	id := rand.Text()
+	limb, screen, _ := strings.Cut(limb, ".")
 	return &intent{
+		Screen: screen,
 		// With the ID in the digest, equal texts do not show as equal.
 		Args:    req.Call.Redacted(func(text string) string { return "digest:" + b.Journal.Digest(id+text) }),
 		Query:   req.Call.Action.Query,
@@ -80,7 +83,7 @@ type start struct {
 
 // begin finds the limb's link and journals the intent.
 func (b *Bus) begin(req Request, in *intent) (s start) {
-	if s.conn, s.err = b.reach(in.header.Limb, req); s.err == nil {
+	if s.conn, s.err = b.reach(strings.TrimSuffix(in.header.Limb+"."+in.Screen, "."), req); s.err == nil {
 		s.err = b.sessions.touch(req.Session, s.conn.Name)
 	}
 	if s.err == nil {

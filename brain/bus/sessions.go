@@ -128,7 +128,7 @@ func (b *Bus) Use(session, limb string) error {
 	if err := wire.CheckSession(session); err != nil {
 		return err
 	}
-	if _, err := b.Fleet.Conn(limb); err != nil && !wire.Is(err, wire.Offline) {
+	if _, err := b.conn(limb); err != nil && !wire.Is(err, wire.Offline) {
 		return err
 	}
 	s := b.sessions

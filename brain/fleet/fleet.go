@@ -91,15 +91,16 @@ func (f *Fleet) start(work func()) bool {
 
 // Limb is a line of `brain limbs`. What a limb says of itself is empty while it is offline.
 type Limb struct {
-	Name   string     `json:"name"`
-	Online bool       `json:"online"`
-	OS     string     `json:"os"`
-	Route  link.Route `json:"route"`
-	RTTMS  float64    `json:"rtt_ms"`
-	Grants []string   `json:"grants"`
-	Tags   []string   `json:"tags"`
-	Build  string     `json:"build,omitempty"`
-	Note   string     `json:"note,omitempty"` // what its owner should know, such as a clash with a clone
+	Name    string     `json:"name"`
+	Online  bool       `json:"online"`
+	OS      string     `json:"os"`
+	Route   link.Route `json:"route"`
+	RTTMS   float64    `json:"rtt_ms"`
+	Grants  []string   `json:"grants"`
+	Tags    []string   `json:"tags"`
+	Screens []string   `json:"screens,omitempty"` // those that it proxies, each a target as LIMB.NAME
+	Build   string     `json:"build,omitempty"`
+	Note    string     `json:"note,omitempty"` // what its owner should know, such as a clash with a clone
 }
 
 // Limbs lists the built-in limb, then the enrolled ones by name.
@@ -112,6 +113,7 @@ func (f *Fleet) Limbs() []Limb {
 		if c := f.live(name); c != nil {
 			hello := c.Hello()
 			limb.Online, limb.OS, limb.Build, limb.Grants = true, hello.OS, hello.Build, append(limb.Grants, hello.Grants...)
+			limb.Screens = hello.Screens
 			limb.Route, limb.RTTMS = c.link.Route(), float64(c.link.RTT().Microseconds())/1000
 		}
 		if at, ok := f.clashes[name]; ok {

@@ -1,7 +1,9 @@
-// Package desktop makes a surface.Surface of any desktop: it aims, composes
-// gestures, tells when the screen has come to rest, and packs pictures.
+// Package desktop makes a surface.Surface of any desktop. It joins a window's tree with
+// what the brain sees in its pixels, picks the best method for each input, gives the
+// keyboard and the pointer to one session at a time, and tells when the screen has come to rest.
 //
-// Talking to a window system is left to a Driver, such as package x11.
+// Talking to a window system is left to a Driver, such as package x11, and talking to
+// the applications to an Access, such as package atspi.
 package desktop
 
 import (

@@ -4,17 +4,22 @@ import (
 	"context"
 	"image"
 	"iter"
+	"maps"
 	"sync"
 	"time"
+
+	"limbic/drivers/surface"
 )
 
 const (
-	quiet    = 40 * time.Millisecond  // without redrawing for this long, a screen is at rest
-	reaction = 150 * time.Millisecond // an input that has drawn nothing by now has no effect to wait for
+	quiet     = 40 * time.Millisecond  // without redrawing for this long, a screen is at rest
+	treeQuiet = 20 * time.Millisecond  // the same for a tree, whose changes wait for no frame and no animation
+	reaction  = 150 * time.Millisecond // an input that has drawn nothing by now has no effect to wait for
 
 	cellSize    = 32                      // pixels
 	beatGap     = 8 * time.Millisecond    // redraws closer than this are one frame
 	slowestBeat = 1500 * time.Millisecond // a clock's seconds are a rhythm; anything slower is not
+	nodeCells   = 1 << 13                 // bounds the rhythms of nodes
 	minBeats    = 3                       // frames that make a rhythm
 )
 
@@ -33,6 +38,8 @@ type effect struct {
 	changed image.Rectangle // leaves out what was already moving
 	stirred bool            // counts that too, since an effect may hide in it
 	pending bool
+	nodes   int       // changes of the tree, likewise without those that were going on
+	rested  time.Time // when the last of either was
 }
 
 // motion tells the redrawing that an input causes from that which was going on anyway.
@@ -40,12 +47,13 @@ type motion struct {
 	born time.Time
 	wake chan struct{}
 
-	mu      sync.Mutex
-	changes uint64
-	cells   map[image.Point]rhythm // at most one for each cell of the screen
-	ambient map[image.Point]bool   // the cells that had a rhythm at begin
-	effect  effect
-	last    time.Time // when effect.changed was last drawn in
+	mu       sync.Mutex
+	changes  uint64
+	cells    map[image.Point]rhythm // at most one for each cell of the screen, and above its top one for each node
+	ambient  map[image.Point]bool   // the cells that had a rhythm at begin
+	effect   effect
+	last     time.Time // when effect.changed was last drawn in
+	lastNode time.Time
 }
 
 func newMotion() *motion {
@@ -68,25 +76,52 @@ func (m *motion) record(area image.Rectangle) {
 	now := time.Now()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.changes++
 	m.effect.stirred = true
 	fresh := false
 	for cell := range cellsOf(area) {
-		fresh = fresh || !m.ambient[cell]
-		switch r := m.cells[cell]; {
-		case now.Sub(r.last) > slowestBeat:
-			m.cells[cell] = rhythm{now, now, 1}
-		case now.Sub(r.last) >= beatGap:
-			m.cells[cell] = rhythm{r.first, now, r.beats + 1}
-		}
+		fresh = m.beat(cell, now) || fresh
 	}
 	if fresh {
 		m.effect.changed, m.last = m.effect.changed.Union(area), now
 	}
+	m.announce()
+}
+
+// recordNode notes a change in the tree.
+func (m *motion) recordNode(node surface.ID) {
+	now := time.Now()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if node == 0 || m.beat(image.Pt(int(node%nodeCells), -1), now) {
+		m.effect.nodes, m.lastNode = m.effect.nodes+1, now
+	}
+	m.announce()
+}
+
+// beat notes a change in a cell, and reports whether that was still before the input.
+func (m *motion) beat(cell image.Point, now time.Time) (fresh bool) {
+	switch r := m.cells[cell]; {
+	case now.Sub(r.last) > slowestBeat:
+		m.cells[cell] = rhythm{now, now, 1}
+	case now.Sub(r.last) >= beatGap:
+		m.cells[cell] = rhythm{r.first, now, r.beats + 1}
+	}
+	return !m.ambient[cell]
+}
+
+func (m *motion) announce() {
+	m.changes++
 	select {
 	case m.wake <- struct{}{}:
 	default:
 	}
+}
+
+// nodesSince reports whether the tree has changed since an effect was taken.
+func (m *motion) nodesSince(taken effect) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.effect.nodes > taken.nodes
 }
 
 func (m *motion) count() uint64 {
@@ -147,11 +182,12 @@ func (m *motion) begin() {
 	}
 }
 
-func (m *motion) settle(ctx context.Context, limit time.Duration) (effect, error) {
-	start := time.Now()
+// settle waits for rest, which counts from start, and for at least lag. With byTree, a tree that has
+// changed and come to rest is enough, however long its pixels take to fade.
+func (m *motion) settle(ctx context.Context, start time.Time, limit, lag time.Duration, byTree bool) (effect, error) {
 	for {
 		seen := m.count()
-		result, left := m.progress(start, limit)
+		result, left := m.progress(start, limit, lag, byTree)
 		if left <= 0 {
 			return result, nil
 		}
@@ -162,23 +198,25 @@ func (m *motion) settle(ctx context.Context, limit time.Duration) (effect, error
 }
 
 // progress returns the effect so far, and how much longer to wait if nothing more is drawn.
-func (m *motion) progress(start time.Time, limit time.Duration) (effect, time.Duration) {
+func (m *motion) progress(start time.Time, limit, lag time.Duration, byTree bool) (effect, time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	result, rest := m.effect, reaction
-	if !result.changed.Empty() {
-		// What was drawn while the input was going in says nothing of its last key.
-		rest = max(m.last.Sub(start), 0) + quiet
-		result.pending = rest > limit
+	// What happened while the input was going in says nothing of its last key.
+	if byTree && result.nodes > 0 {
+		rest = max(m.lastNode.Sub(start), lag) + treeQuiet
+	} else if !result.changed.Empty() {
+		rest = max(m.last.Sub(start), lag) + quiet
+	} else {
+		rest += lag
 	}
+	result.pending, result.rested = rest > limit && (result.nodes > 0 || !result.changed.Empty()), start.Add(rest)
 	left := min(rest, limit) - time.Since(start)
 	if left <= 0 && !result.pending {
 		// An effect that has ended is no rhythm, however regularly inputs come.
-		for cell := range cellsOf(result.changed) {
-			if !m.ambient[cell] {
-				delete(m.cells, cell)
-			}
-		}
+		maps.DeleteFunc(m.cells, func(cell image.Point, _ rhythm) bool {
+			return !m.ambient[cell] && (cell.Y < 0 && result.nodes > 0 || result.changed.Overlaps(image.Rectangle{cell.Mul(cellSize), cell.Add(image.Pt(1, 1)).Mul(cellSize)}))
+		})
 	}
 	return result, left
 }

@@ -18,11 +18,11 @@ func TestSettle(t *testing.T) {
 		want   effect
 	}{
 		{"nothing", 0, 0, reaction, effect{}},
-		{"one redraw", 0, 1, 10*ms + quiet, effect{button, true, false}},
-		{"a transition", 0, 20, 200*ms + quiet, effect{button, true, false}},
-		{"beside a video", 33 * ms, 1, 10*ms + quiet, effect{button, true, false}},
+		{"one redraw", 0, 1, 10*ms + quiet, effect{changed: button, stirred: true}},
+		{"a transition", 0, 20, 200*ms + quiet, effect{changed: button, stirred: true}},
+		{"beside a video", 33 * ms, 1, 10*ms + quiet, effect{changed: button, stirred: true}},
 		{"only the video", 16 * ms, 0, reaction, effect{stirred: true}},
-		{"endless", 0, 300, limit, effect{button, true, true}},
+		{"endless", 0, 300, limit, effect{changed: button, stirred: true, pending: true}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -48,7 +48,8 @@ func TestSettle(t *testing.T) {
 					m.begin()
 					start := time.Now()
 					go draw(button, 10*ms, tt.frames)
-					got, err := m.settle(t.Context(), limit)
+					got, err := m.settle(t.Context(), time.Now(), limit, 0, false)
+					got.rested = time.Time{}
 					if took := time.Since(start); err != nil || got != tt.want || took != tt.took {
 						t.Fatalf("%+v after %v (%v), want %+v after %v", got, took, err, tt.want, tt.took)
 					}

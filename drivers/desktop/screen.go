@@ -3,6 +3,7 @@ package desktop
 import (
 	"context"
 	"image"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/image/draw"
@@ -12,163 +13,162 @@ import (
 	"limbic/protocol/wire"
 )
 
-// Screen is a desktop as a surface.Surface.
+const (
+	// pace is the least time between two looks that wait for something, since an animation never rests.
+	pace = 50 * time.Millisecond
+	// arrival is how long a window that has just been made may take to get the focus.
+	arrival = 400 * time.Millisecond
+)
+
+// Screen is one session's view of a desktop.
 type Screen struct {
-	driver Driver
-	motion *motion
-	aim    *image.Point // of the last Prepare; nil for the focus
-	seen   uint64       // motion's count of changes at the last View
+	desk    *Desktop
+	motion  *motion
+	pid     atomic.Int64 // of the application that is being looked at
+	working atomic.Bool  // on a command
+
+	eyes   wire.Eyes
+	course surface.Course
+	pinned *Window // the course's window, once it has been found
+	via    string
+
+	scene   *scene
+	earlier []*scene // of other windows, newest last
+	seen    uint64   // motion's count of changes at the last View
+	seenAt  time.Time
+	sighted surface.ID // the last ID that was given to something found in pixels
+
+	aim      aim
+	lag      time.Duration // until the last input can have had its effect
+	sent     bool          // input has gone in since the last View
+	waited   bool          // for the hold, since the last View
+	believed belief
+	wrote    surface.ID // a field that was written without the focus, where keys are now expected to go
+	written  []written
 }
 
-var _ surface.Surface = (*Screen)(nil)
-
-// Access is a desktop's accessibility layer.
-type Access interface{}
-
-// Desktop is one keyboard, pointer and screen, which several sessions share.
-type Desktop struct{ *Screen }
+var (
+	_ surface.Surface = (*Screen)(nil)
+	_ surface.Desk    = (*Screen)(nil)
+	_ surface.Forms   = (*Screen)(nil)
+)
 
 // NewScreen gives a session its own view of the desktop.
-func (d *Desktop) NewScreen() *Screen { return d.Screen }
-
-// New starts watching a driver's screen. The Desktop owns the driver, and access unless it is nil.
-func New(driver Driver, _ Access) *Desktop {
-	s := &Screen{driver: driver, motion: newMotion()}
-	driver.Watch(s.motion.record)
-	return &Desktop{s}
+func (d *Desktop) NewScreen() *Screen {
+	s := &Screen{desk: d, motion: newMotion(), scene: &scene{}, via: d.driver.Via()}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.screens[s] = true
+	return s
 }
 
-// Close closes the driver.
-func (s *Screen) Close() error { return s.driver.Close() }
-
-// Alive reports whether the screen can still be used. One that cannot never recovers.
-func (s *Screen) Alive() bool { return s.driver.Alive() }
-
-// Via names the driver's method of input.
-func (s *Screen) Via() string { return s.driver.Via() }
-
-// Look returns the screen's size and the active window's title.
-func (s *Screen) Look(ctx context.Context) (*surface.View, error) {
-	s.seen = s.motion.count()
-	size, err := s.driver.Size(ctx)
-	if err != nil {
-		return nil, err
-	}
-	window, err := s.driver.Focused(ctx)
-	if err != nil {
-		return nil, err
-	}
-	view := &surface.View{Size: size}
-	if window != nil {
-		view.Title = window.Title
-	}
-	return view, nil
+// Begin starts a command, which may use the brain's eyes unless they are nil.
+func (s *Screen) Begin(eyes wire.Eyes) {
+	s.eyes, s.via, s.written = eyes, "", nil
+	s.working.Store(true)
 }
 
-// Prepare checks that the input is possible and finds the window that would get it.
-func (s *Screen) Prepare(ctx context.Context, target surface.Target, kind surface.Kind) (surface.Spot, error) {
-	if err := possible(target, kind); err != nil {
-		return surface.Spot{}, err
-	}
-	if err := s.motion.learn(ctx); err != nil {
-		return surface.Spot{}, err
-	}
-	aim, window, err := s.locate(ctx, target, kind)
-	if err != nil {
-		return surface.Spot{}, err
-	}
-	var spot surface.Spot
-	if s.aim = aim; aim != nil {
-		spot.Point = *aim
-	}
-	if window != nil {
-		spot.Origin = window.App
-	} else if needsKeyboard(kind) && aim == nil {
-		return spot, ErrNoFocus()
-	} else if needsKeyboard(kind) {
-		return spot, wire.Errorf(wire.NotFound, "there is no window at %d,%d to take keys", aim.X, aim.Y).
-			Then("take a screenshot, and give a point inside a window")
-	}
-	s.motion.begin()
-	return spot, nil
+// End ends a command, and with it the hold on the keyboard and the pointer.
+func (s *Screen) End() {
+	s.believe()
+	s.eyes = nil
+	s.working.Store(false)
+	s.give()
 }
 
-func (s *Screen) locate(ctx context.Context, target surface.Target, kind surface.Kind) (*image.Point, *Window, error) {
-	if target.Point != nil {
-		at := *target.Point
-		if err := s.onScreen(ctx, at); err != nil {
-			return nil, nil, err
-		}
-		window, err := s.driver.WindowAt(ctx, at)
-		return &at, window, err
-	}
-	window, err := s.driver.Focused(ctx)
-	if err != nil || kind != surface.Wheel {
-		return nil, window, err
-	}
-	// A wheel acts under the pointer, so aim at the middle of the active window.
-	size, err := s.driver.Size(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	box := image.Rectangle{Max: size}
-	if window != nil && window.Box.Overlaps(box) {
-		box = box.Intersect(window.Box)
-	}
-	return s.locate(ctx, surface.Target{Point: new(box.Min.Add(box.Max).Div(2))}, kind)
+// Leave is for Forms. A desktop's fields are not left, since that would take keys.
+func (s *Screen) Leave() {}
+
+// Close lets go of whatever the session holds.
+func (s *Screen) Close() {
+	s.letGo()
+	s.give()
+	s.desk.mu.Lock()
+	defer s.desk.mu.Unlock()
+	delete(s.desk.screens, s)
 }
 
-func (s *Screen) onScreen(ctx context.Context, at image.Point) error {
-	size, err := s.driver.Size(ctx)
-	if err == nil && !at.In(image.Rectangle{Max: size}) {
-		return wire.Errorf(wire.BadRequest, "%d,%d is off the screen, which is %dx%d", at.X, at.Y, size.X, size.Y).
-			Then("take a screenshot, and give a point inside it")
-	}
-	return err
-}
+// Alive reports whether the desktop can still be used.
+func (s *Screen) Alive() bool { return s.desk.Alive() }
 
-func needsKeyboard(kind surface.Kind) bool {
-	return kind == surface.Focus || kind == surface.Press || kind == surface.Append
-}
-
-func possible(target surface.Target, kind surface.Kind) error {
+// Via names the method of the command's last input, or else of its last look.
+func (s *Screen) Via() string {
 	switch {
-	case target.Node != 0:
-		return wire.Errorf(wire.Unsupported, "this screen has no tree of elements").Then("take a screenshot, and give x and y")
-	case kind == surface.Replace:
-		return wire.Errorf(wire.Unsupported, "cannot clear a field on a screen with no tree of elements, since applications differ in the keys for it").
-			Then("press ctrl+a in a text field or ctrl+u in a terminal, then type without clear")
-	case kind == surface.Click || kind == surface.Hover || kind == surface.Drag:
-		if target.Point == nil {
-			return wire.Errorf(wire.BadRequest, "the pointer needs a place to go").Then("take a screenshot, and give x and y")
-		}
-	case kind != surface.Wheel && !needsKeyboard(kind):
-		return wire.Errorf(wire.Unsupported, "that needs a tree of elements, and this screen has none").
-			Then("use click, key, type, or scroll with dx or dy")
+	case s.via != "":
+		return s.via
+	case s.scene.tree:
+		return s.desk.access.Via()
+	case s.scene.sight:
+		return "ocr+" + s.desk.driver.Via()
 	}
-	return nil
+	return s.desk.driver.Via()
+}
+
+// Eyes are those of the command under way, or nil.
+func (s *Screen) Eyes() wire.Eyes { return s.eyes }
+
+// Steer sets the course of the calls that follow.
+func (s *Screen) Steer(course surface.Course) { s.course, s.pinned = course, nil }
+
+// Frame is where the window of the last View is.
+func (s *Screen) Frame() image.Rectangle {
+	if s.scene.window.Hidden {
+		return image.Rectangle{}
+	}
+	return s.scene.window.Box
 }
 
 // Settle waits until what the input set moving has stopped.
 func (s *Screen) Settle(ctx context.Context, limit time.Duration) (*surface.View, error) {
-	effect, err := s.motion.settle(ctx, limit)
-	if err != nil {
-		return nil, err
+	start, before := time.Now(), s.scene
+	for {
+		effect, err := s.motion.settle(ctx, start, limit, s.lag, before.tree)
+		if err != nil {
+			return nil, err
+		}
+		view, err := s.Look(ctx)
+		if err != nil {
+			return nil, err
+		}
+		// An application that was busy answers the look only when its work is done, and tells of that work meanwhile.
+		again := before.tree && s.motion.nodesSince(effect)
+		if !again && s.scene.awaits(before) && time.Since(effect.rested) < arrival {
+			again, err = true, s.motion.pause(ctx, s.seen, pace)
+		}
+		if err != nil {
+			return nil, err
+		} else if again && time.Since(start) < limit {
+			continue
+		}
+		s.lag = 0
+		s.believe()
+		view.Stirred, view.Pending = effect.stirred, effect.pending || again
+		if s.scene.tree {
+			view.Stirred = !effect.changed.Empty()
+		} else {
+			view.Changed = effect.changed
+		}
+		return view, nil
 	}
-	view, err := s.Look(ctx)
-	if err != nil {
-		return nil, err
-	}
-	view.Changed, view.Stirred, view.Pending = effect.changed, effect.stirred, effect.pending
-	return view, nil
 }
 
-// Await returns once anything has been redrawn or retitled since the last View.
-func (s *Screen) Await(ctx context.Context) error { return s.motion.await(ctx, s.seen) }
+// Await returns once anything has been redrawn or has changed since the last View.
+func (s *Screen) Await(ctx context.Context) error {
+	select {
+	case <-time.After(pace - time.Since(s.seenAt)):
+	case <-ctx.Done():
+	}
+	return s.motion.await(ctx, s.seen)
+}
+
+// Pause returns when something changes from now on, or after limit.
+func (s *Screen) Pause(ctx context.Context, limit time.Duration) error {
+	return s.motion.pause(ctx, s.motion.count(), limit)
+}
 
 // Capture returns tiles whatever the format, since the brain does the encoding.
 func (s *Screen) Capture(ctx context.Context, region image.Rectangle, size image.Point, _ string) (surface.Picture, error) {
-	whole, err := s.driver.Size(ctx)
+	whole, err := drive(ctx, s.desk, s.desk.driver.Size)
 	if err != nil {
 		return surface.Picture{}, err
 	}
@@ -176,7 +176,7 @@ func (s *Screen) Capture(ctx context.Context, region image.Rectangle, size image
 		return surface.Picture{}, wire.Errorf(wire.BadRequest, "cannot capture %v at %dx%d from a screen of %dx%d", region, size.X, size.Y, whole.X, whole.Y).
 			Then("give a region that lies on the screen")
 	}
-	pixels, err := s.driver.Capture(ctx, region)
+	pixels, err := s.pixels(ctx, region)
 	if err != nil {
 		return surface.Picture{}, err
 	}
@@ -186,6 +186,15 @@ func (s *Screen) Capture(ctx context.Context, region image.Rectangle, size image
 		draw.ApproxBiLinear.Scale(scaled, scaled.Rect, pixels, pixels.Rect, draw.Src, nil)
 		pixels = scaled
 	}
-	data, err := tiles.Encode(pixels, pixels.Rect)
-	return surface.Picture{MIME: tiles.MIME, Data: data}, err
+	picture := surface.Picture{MIME: tiles.MIME}
+	if s.eyes != nil {
+		picture.Data, err = s.eyes.Pack(pixels)
+	} else {
+		picture.Data, err = tiles.Encode(pixels, pixels.Rect)
+	}
+	return picture, err
+}
+
+func (s *Screen) pixels(ctx context.Context, region image.Rectangle) (*image.RGBA, error) {
+	return drive(ctx, s.desk, func(ctx context.Context) (*image.RGBA, error) { return s.desk.driver.Capture(ctx, region) })
 }

@@ -79,7 +79,8 @@ type Written struct {
 	Rich        bool // an editor, which lays out white space in its own way
 	Helper      bool // an invisible field, which may only pass keys on to something that is drawn elsewhere
 	Secret      bool
-	Gone        bool // its document went away before it could be read
+	Gone        bool   // its document went away before it could be read
+	Unread      string // why else it could not be
 }
 
 // Target is a node, a point, or with neither whatever has the focus (for Wheel, the screen).
@@ -109,10 +110,12 @@ const (
 	Wheel                   // Delta
 	Reveal                  // nothing: Prepare has brought the target into view
 	Focus                   // nothing: Prepare has moved the focus
-	Press                   // Chord
+	Press                   // Chord, Count
 	Append                  // Text, after what the field holds
 	Replace                 // Text, in place of what the field holds
 	Choose                  // Text, an option of a native list
+	Down                    // the left button, which stays down; only a Desk can
+	Up                      //
 )
 
 // Input is one gesture. Its Kind says which fields count.

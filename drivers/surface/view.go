@@ -74,6 +74,10 @@ const (
 	Multiple // a list in which several may be chosen
 	Paired   // text that shares a wrapper with the field before it, and with nothing else
 	Tight    // it is Inline, with no space before it
+
+	// Only desktops have these.
+	Unsure // a field that may be a password's without saying so
+	Adrift // its place on the screen is not known, and its Box lies about Nowhere
 )
 
 // Has reports whether s holds any of the states.

@@ -21,9 +21,8 @@ func (st *Step) expecting(verb Verb) error {
 	var before *tree
 	if st.Look() == nil {
 		before = st.screen.tree
-		if i := slices.IndexFunc(expects, func(e wire.Expect) bool { return !before.HasTree && e.Kind != "title" }); i >= 0 {
-			return wire.Errorf(wire.Unsupported, "this screen is known only by its pixels, so %s cannot be checked", expects[i].Kind).
-				Then("use title~X, or look at a screenshot")
+		if _, desk := st.screen.Surface.(surface.Desk); desk && slices.ContainsFunc(expects, func(e wire.Expect) bool { return e.Kind == "url" }) {
+			return wire.Errorf(wire.Unsupported, "a desktop has no url to check").Then("use title~X or text~X")
 		}
 	}
 	if err := verb(st); err != nil {
@@ -109,4 +108,9 @@ func separator(node surface.Node) string {
 	return " "
 }
 
-func waitFor(st *Step) error { return st.Look() }
+func waitFor(st *Step) error {
+	if err := st.Look(); err != nil {
+		return err
+	}
+	return st.linger()
+}

@@ -71,6 +71,7 @@ func (st *Step) confirm(err error) error {
 	if err != nil || st.reported {
 		return err
 	}
+	unproven := len(fields)
 	for _, field := range fields {
 		subject, now := "the field", st.screen.tree
 		if i := now.index(field.Node); i >= 0 {
@@ -81,15 +82,21 @@ func (st *Step) confirm(err error) error {
 		switch st.effect = true; {
 		case field.Gone:
 			st.Note("%s could not be read back, because the page has moved on", subject)
+		case field.Unread != "":
+			st.Note("%s could not be read back, because %s", subject, field.Unread)
 		case field.Holds == field.Want || !field.Secret && sameValue(field.Want, field.Holds, field.Rich) && (!field.Rich || strings.Contains(fold(field.Holds), fold(field.Text))):
+			unproven--
 		case field.Helper && (field.Holds == "" || !strings.HasPrefix(field.Want, field.Holds)):
 			st.Note("%s passes keys on and keeps no value, so it could not be read back", subject)
 		case field.Secret:
 			return wire.Errorf(wire.Mismatch, "%s did not keep the value whole", subject).Then("check the field's length limit")
 		default:
 			return wire.Errorf(wire.Mismatch, "%s holds %s, not %s", subject, quote(field.Holds, maxShown), quote(field.Want, maxShown)).
-				Then("the page cut or changed it; send a value that it accepts, with clear=true")
+				Then("it was cut or changed; send a value that it accepts, with clear=true")
 		}
+	}
+	if len(fields) > 0 && unproven == 0 && st.Result.Delivered == wire.Maybe {
+		st.Result.Delivered = wire.Yes
 	}
 	return unread
 }

@@ -14,7 +14,7 @@ const perByte = 2 * time.Millisecond
 
 // send prepares a located target and delivers one input to it. allow, if given, may refuse the prepared spot.
 func (st *Step) send(target found, in surface.Input, allow func(surface.Spot) error) (wire.Delivered, error) {
-	ctx, cancel := st.patient(time.Duration(len(in.Text)) * perByte)
+	ctx, cancel := st.patient(time.Duration(len(in.Text))*perByte + time.Duration(max(in.Count, 1))*st.screen.course.Duration)
 	defer cancel()
 	spot, err := st.screen.Surface.Prepare(ctx, target.Target, in.Kind)
 	if err == nil && allow != nil {
@@ -67,7 +67,7 @@ func key(st *Step) error {
 	if err != nil {
 		return err
 	}
-	return st.settled(st.act(st.Args.Locator, surface.Input{Kind: surface.Press, Chord: chord}))
+	return st.settled(st.act(st.Args.Locator, surface.Input{Kind: surface.Press, Chord: chord, Count: st.Args.Count}))
 }
 
 func drag(st *Step) error {

@@ -69,9 +69,6 @@ func (f found) node() surface.Node {
 // search returns all that a locator matches equally well, in the tree that has them.
 func (st *Step) search(loc Locator, fits fit) (*tree, []int, error) {
 	t, screen := st.screen.tree, st.screen
-	if !t.HasTree {
-		return nil, nil, wire.Errorf(wire.Unsupported, "this screen is known only by its pixels, so %s cannot be found", loc).Then("take a screenshot, and give x and y")
-	}
 	if loc.byRef() {
 		id, r, err := screen.lookUp(loc)
 		if err == nil && r.selector != "" {

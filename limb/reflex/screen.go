@@ -46,6 +46,7 @@ type Screen struct {
 	refs     map[surface.ID]*ref
 	retired  map[surface.ID]uint64 // refs taken from reused elements since the caller was last told
 	scale    float64               // of the last whole screenshot
+	course   surface.Course        // of its last step, on a desktop
 	scrolled bool                  // the caller asked to see further, so the next difference shows what came into view
 }
 
@@ -74,10 +75,10 @@ func (s *Screen) adopt(view *surface.View, actedOn surface.ID) {
 		s.shown, s.known = s.tree, s.tree
 		return
 	}
-	if old.Document != view.Document {
+	if _, windows := s.Surface.(surface.Desk); old.Document != view.Document && !windows {
 		clear(s.refs)
 	}
-	if s.tree.shape == old.shape {
+	if s.tree.shape == old.shape || !view.HasTree {
 		return
 	}
 	edited := s.tree.itemOf(s.tree.index(actedOn))
@@ -159,7 +160,13 @@ func scaled(p image.Point, by float64) image.Point {
 	return image.Pt(int(math.Round(float64(p.X)*by)), int(math.Round(float64(p.Y)*by)))
 }
 
+// Box turns the screen's pixels into the caller's. It is zero for what has no known place.
+func (s *Screen) Box(r image.Rectangle) Box { return s.box(r) }
+
 func (s *Screen) box(r image.Rectangle) Box {
+	if r.Min.X > surface.Nowhere.X/2 && r.Min.Y > surface.Nowhere.Y/2 {
+		return Box{}
+	}
 	at, size := scaled(r.Min, s.scale), scaled(r.Size(), s.scale)
 	return Box{at.X, at.Y, size.X, size.Y}
 }

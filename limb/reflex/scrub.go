@@ -38,7 +38,8 @@ func (s *Secrets) Keep(value string) {
 	}
 }
 
-func (s *Secrets) scrub(result *wire.Result) {
+// Scrub strikes the secrets from a result.
+func (s *Secrets) Scrub(result *wire.Result) {
 	if hide := s.hide.Load(); hide != nil {
 		scrubResult(result, hide)
 	}

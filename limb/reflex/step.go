@@ -45,8 +45,8 @@ type Args struct {
 	Region          []int
 	Format          string
 	Marks           bool
-	Grid            int
-	Via             string
+
+	Window, Via, Hold, Duration, Path string
 
 	Button  string
 	Count   int
@@ -89,7 +89,7 @@ type run struct {
 func (s *Session) Run(ctx context.Context, place Place, call catalog.Call, trust []string) wire.Result {
 	step := (&run{ctx: ctx, session: s, place: place, trust: trust}).perform(call)
 	step.report()
-	s.secrets.scrub(&step.Result)
+	s.secrets.Scrub(&step.Result)
 	return step.Result
 }
 
@@ -97,11 +97,16 @@ func (r *run) perform(call catalog.Call) *Step {
 	st := &Step{Call: call, run: r, Result: wire.Result{Delivered: wire.No}}
 	verb := r.place.Verb(call.Action.Name())
 	if verb == nil {
-		verb = shared(call.Action.Name())
+		verb = Shared(call.Action.Name())
 	}
 	err := call.Decode(&st.Args)
 	if err == nil {
 		err = st.expecting(verb)
+	}
+	if err == nil && st.Result.Delivered == wire.Maybe && (len(st.Args.Expect) == 0 || st.Result.AlreadyTrue) {
+		err = wire.Errorf(wire.Unconfirmed, "the input was sent, but this screen may drop some of it without saying so").Then("look before you repeat it, or give an expect")
+	} else if err == nil && st.Result.Delivered == wire.Maybe {
+		st.Result.Delivered = wire.Yes
 	}
 	r.place.After(st)
 	if st.screen != nil && !call.Action.Query {
@@ -118,11 +123,13 @@ func (r *run) perform(call catalog.Call) *Step {
 	return st
 }
 
-func shared(name string) Verb {
+// Shared returns a verb that no Place needs to have.
+func Shared(name string) Verb {
 	verb := map[string]Verb{
 		"analyze": analyze, "find": find, "read": read, "screenshot": screenshot, "wait_for": waitFor,
 		"click": click, "hover": hover, "focus": focus, "scroll": scroll, "drag": drag, "key": key,
 		"type": typeText, "select": choose, "check": check, "fill_form": fillForm, "batch": batch,
+		"menu": menu, "pointer_down": pointer(surface.Down), "pointer_up": pointer(surface.Up),
 	}[name]
 	if verb == nil {
 		return func(*Step) error {
@@ -161,6 +168,9 @@ func batch(st *Step) error {
 
 // Context ends when the command is cancelled, or after the step's timeout.
 func (st *Step) Context() (context.Context, context.CancelFunc) { return st.patient(0) }
+
+// Patient is Context for one question to the screen, which gets its time however short the timeout.
+func (st *Step) Patient() (context.Context, context.CancelFunc) { return st.patient(0) }
 
 // patient bounds one question to the screen, so that a hung application costs one deadline.
 func (st *Step) patient(extra time.Duration) (context.Context, context.CancelFunc) {
@@ -213,6 +223,9 @@ func (st *Step) Screen() (*Screen, error) {
 	}
 	if screen != st.screen {
 		st.screen, st.before = screen, nil
+		if desk, ok := screen.Surface.(surface.Desk); ok {
+			st.steer(desk)
+		}
 	}
 	return screen, nil
 }

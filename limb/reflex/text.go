@@ -40,7 +40,7 @@ func isCell(n surface.Node) bool {
 }
 
 func takesRef(n surface.Node) bool {
-	return n.State.Has(surface.Control|surface.Scrollable) || strings.HasSuffix(n.Role, "dialog") || n.Role == "canvas"
+	return n.State.Has(surface.Control|surface.Scrollable) || strings.HasSuffix(n.Role, "dialog") || n.Role == "canvas" || n.Layer != ""
 }
 
 // style says how much of a node a line shows.

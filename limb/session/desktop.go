@@ -1,15 +1,25 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 
 	"limbic/drivers/desktop"
-	"limbic/drivers/x11"
 	"limbic/limb/reflex"
+	"limbic/limb/screens"
+	"limbic/protocol/wire"
 )
+
+// Far is a screen of another machine, which the limb proxies.
+type Far = screens.Far
+
+// ParseFar reads the NAME=ADDR pairs of VNC and RDP screens.
+var ParseFar = screens.ParseFar
 
 // getenv reads the caller's variable on the built-in limb, and the limb's own on any other.
 func getenv(caller map[string]string, name string) string {
@@ -19,84 +29,119 @@ func getenv(caller map[string]string, name string) string {
 	return os.Getenv(name)
 }
 
-type displayKey struct{ name, authority string }
-
-// display is a desktop. Its keyboard and mouse go to one command or batch at a time.
+// display is a desktop that is opened when it is first needed, and again once it has gone.
 type display struct {
-	screen *desktop.Screen
-	turn   turn
+	turn turn // for opening it
+	desk *desktop.Desktop
 }
 
 type displays struct {
+	home string
+	far  []Far
+
 	mu   sync.Mutex
-	open map[displayKey]*display
+	open map[string]*display
 }
 
-func (d *displays) get(key displayKey) (*display, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if known := d.open[key]; known != nil && known.screen.Alive() {
-		return known, nil
-	} else if known != nil {
-		_ = known.screen.Close() // it is dead
-		delete(d.open, key)
+func (d *displays) get(ctx context.Context, cmd wire.Command) (*desktop.Desktop, error) {
+	env := func(name string) string { return getenv(cmd.Env, name) }
+	key, open := screens.Identity(env), func() (*desktop.Desktop, error) { return screens.Open(ctx, env, d.home) }
+	if cmd.Screen != "" {
+		i := slices.IndexFunc(d.far, func(f Far) bool { return f.Name == cmd.Screen })
+		if i < 0 {
+			return nil, wire.Errorf(wire.NotFound, "this limb has no screen %.70q", cmd.Screen).Then("start it with --vnc NAME=ADDR or --rdp NAME=ADDR")
+		}
+		key, open = cmd.Screen, func() (*desktop.Desktop, error) { return d.far[i].Open(ctx, d.home) }
 	}
-	driver, err := x11.Open(key.name, key.authority)
-	if err != nil {
+	d.mu.Lock()
+	found := cmp.Or(d.open[key], &display{turn: newTurn()})
+	d.open[key] = found
+	d.mu.Unlock()
+	if err := found.turn.take(ctx, "the desktop"); err != nil {
 		return nil, err
 	}
-	opened := &display{desktop.New(driver, nil).NewScreen(), newTurn()}
-	for other, known := range d.open {
-		if other.name == key.name {
-			opened.turn = known.turn // one keyboard, whatever the credentials
-		}
+	defer found.turn.give()
+	if found.desk != nil && !found.desk.Alive() {
+		_ = found.desk.Close() // it is dead
+		found.desk = nil
 	}
-	d.open[key] = opened
-	return opened, nil
+	var err error
+	if found.desk == nil {
+		found.desk, err = open()
+	}
+	return found.desk, err
 }
 
 func (d *displays) close() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, known := range d.open {
-		_ = known.screen.Close() // nothing more can be done about it
+		if known.turn <- struct{}{}; known.desk != nil {
+			_ = known.desk.Close() // nothing more can be done about it
+		}
+		known.turn.give()
 	}
 	clear(d.open)
+}
+
+// viewing is a session's view of one desktop.
+type viewing struct {
+	*desktop.Screen
+	reflex *reflex.Screen
 }
 
 // desktopPlace is a desktop:// command's reflex.Place.
 type desktopPlace struct {
 	displays *displays
 	session  *session
-	env      map[string]string
-	held     *display
+	cmd      wire.Command
+	viewing
 }
 
 func (p *desktopPlace) Screen(ctx context.Context) (*reflex.Screen, error) {
-	if p.held == nil {
-		found, err := p.displays.get(displayKey{getenv(p.env, "DISPLAY"), getenv(p.env, "XAUTHORITY")})
-		if err == nil {
-			err = found.turn.take(ctx, "the desktop")
-		}
-		if err != nil {
-			return nil, err
-		}
-		p.held = found
+	if p.reflex != nil {
+		return p.reflex, nil
 	}
-	screens := p.session.desktops
-	if screens[p.held.screen] == nil {
-		maps.DeleteFunc(screens, func(old *desktop.Screen, _ *reflex.Screen) bool { return !old.Alive() })
-		screens[p.held.screen] = p.session.reflex.NewScreen(p.held.screen)
+	ctx, cancel := context.WithTimeout(ctx, wire.LoadTimeout)
+	defer cancel()
+	desk, err := p.displays.get(ctx, p.cmd)
+	if err != nil {
+		return nil, err
 	}
-	return screens[p.held.screen], nil
+	views := p.session.desktops
+	if views[desk].reflex == nil {
+		maps.DeleteFunc(views, func(old *desktop.Desktop, _ viewing) bool { return !old.Alive() })
+		screen := desk.NewScreen()
+		views[desk] = viewing{screen, p.session.reflex.NewScreen(screen)}
+	}
+	p.viewing = views[desk]
+	p.Begin(p.cmd.Eyes)
+	return p.reflex, nil
 }
 
-func (p *desktopPlace) Verb(string) reflex.Verb { return nil }
+func (p *desktopPlace) Verb(name string) reflex.Verb {
+	if verb, ok := strings.CutPrefix(name, "keyboard_"); ok {
+		return reflex.Shared(verb)
+	}
+	verb := map[string]reflex.Verb{
+		"open_app": p.openApp, "window_list": p.listWindows, "window_focus": p.focusWindow, "window_close": p.closeWindow,
+		"clipboard_read": p.readClipboard, "clipboard_write": p.writeClipboard, "pointer_position": p.position,
+	}[name]
+	if verb == nil {
+		return nil
+	}
+	return func(st *reflex.Step) error {
+		if _, err := st.Screen(); err != nil {
+			return err
+		}
+		return verb(st)
+	}
+}
 
 func (p *desktopPlace) After(*reflex.Step) {}
 
 func (p *desktopPlace) leave() {
-	if p.held != nil {
-		p.held.turn.give()
+	if p.reflex != nil {
+		p.End()
 	}
 }

@@ -1,8 +1,8 @@
 // Package session gives each caller its own place on a limb's screens: its tab,
-// its refs, and its turn at the desktop's keyboard and mouse.
+// its refs, and its view of each desktop.
 //
 // It starts browsers and opens displays when they are first needed, and has the
-// verbs that only a browser has. The verbs that all screens share are in package
+// verbs that only a browser or only a desktop has. The verbs that all screens share are in package
 // reflex, and the checks on a command are in package host.
 package session
 
@@ -16,7 +16,10 @@ import (
 
 	"limbic/drivers/cdp"
 	"limbic/drivers/desktop"
+	"limbic/limb/pinned"
+	"limbic/limb/probe"
 	"limbic/limb/reflex"
+	"limbic/limb/system"
 	"limbic/protocol/catalog"
 	"limbic/protocol/wire"
 )
@@ -44,6 +47,7 @@ type Config struct {
 type Set struct {
 	browsers *browsers
 	displays *displays
+	pinned   pinned.Limb
 	secrets  reflex.Secrets
 	counters counters
 
@@ -54,7 +58,8 @@ type Set struct {
 
 // NewSet makes an empty set. It starts nothing.
 func NewSet(c Config) *Set {
-	return &Set{browsers: newBrowsers(c), displays: &displays{open: map[displayKey]*display{}}, counters: openCounters(c.Home),
+	return &Set{browsers: newBrowsers(c), displays: &displays{home: c.Home, far: c.Far, open: map[string]*display{}}, counters: openCounters(c.Home),
+		pinned:   pinned.Limb{Probe: probe.Config{Home: c.Home, Browser: c.Browser, CDP: c.CDP}},
 		sessions: map[string]*session{}, turns: map[*cdp.Tab]turn{}}
 }
 
@@ -85,7 +90,7 @@ type session struct {
 	// Whoever has the turn has the rest.
 	reflex   *reflex.Session
 	reserved uint64 // the ref up to which the counter on disk is good
-	desktops map[*desktop.Screen]*reflex.Screen
+	desktops map[*desktop.Desktop]viewing
 	browsing
 }
 
@@ -107,7 +112,7 @@ func (s *Set) session(name string) (*session, error) {
 	if s.sessions[name] == nil {
 		ctx, cancel := context.WithCancel(context.Background())
 		s.sessions[name] = &session{turn: newTurn(), ctx: ctx, cancel: cancel,
-			reflex: reflex.NewSession(&s.secrets, s.counters.load(name)), desktops: map[*desktop.Screen]*reflex.Screen{},
+			reflex: reflex.NewSession(&s.secrets, s.counters.load(name)), desktops: map[*desktop.Desktop]viewing{},
 			browsing: browsing{profile: defaultProfile, screens: map[*cdp.Tab]*reflex.Screen{}, opened: map[*cdp.Tab]bool{}}}
 	}
 	s.sessions[name].used = time.Now()
@@ -116,6 +121,24 @@ func (s *Set) session(name string) (*session, error) {
 
 // Do runs a call in the command's session. A session does one thing at a time.
 func (s *Set) Do(ctx context.Context, cmd wire.Command, call catalog.Call, grants catalog.Grants) wire.Result {
+	switch {
+	case pinned.Handles(call.Action):
+		return s.pinned.Do(ctx, cmd, call, func(ctx context.Context, call catalog.Call) wire.Result {
+			if err := grants.Allow(call); err != nil {
+				return wire.Failure(err, wire.No)
+			}
+			inner := cmd
+			inner.Artifacts = nil
+			return s.Do(ctx, inner, call, grants)
+		})
+	case cmd.Screen != "" && call.Action.Scheme != "desktop":
+		return wire.Failure(wire.Errorf(wire.Unsupported, "%s is only a screen, so it has no %s://", cmd.Screen, call.Action.Scheme).
+			Then("use desktop://, or name the limb alone"), wire.No)
+	case system.Handles(call.Action):
+		result := system.Do(ctx, cmd, call, grants)
+		s.secrets.Scrub(&result)
+		return result
+	}
 	in, err := s.session(cmd.Session)
 	if err != nil {
 		return wire.Failure(err, wire.No)
@@ -137,7 +160,7 @@ func (s *Set) Do(ctx context.Context, cmd wire.Command, call catalog.Call, grant
 		}
 	}()
 	if call.Action.Scheme == "desktop" {
-		place := &desktopPlace{displays: s.displays, session: in, env: cmd.Env}
+		place := &desktopPlace{displays: s.displays, session: in, cmd: cmd}
 		defer place.leave()
 		return in.reflex.Run(ctx, place, call, cmd.Trust)
 	}
@@ -175,6 +198,9 @@ func (s *Set) end(name string, in *session) {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	(&browserPlace{set: s, session: in, ctx: ctx}).end()
+	for _, view := range in.desktops {
+		view.Close()
+	}
 	if in.reserved > 0 {
 		s.counters.save(name, in.reflex.LastRef())
 	}

@@ -1,8 +1,6 @@
 package catalog
 
-import (
-	"slices"
-)
+import "slices"
 
 var (
 	via = Arg{Name: "via", Type: String, Enum: []string{"tree", "input", "sight"},
@@ -16,7 +14,7 @@ var desktopRows = slices.Concat(
 		with(analyze, via, window), with(find, via, window), with(read, via, window), with(screenshot, via, window),
 		with(click, via, window, held), with(hover, via, window), with(focus, via, window), with(typeText, via, window),
 		desktopKey, with(choose, via, window), with(check, via, window), with(scroll, via, window, held), with(drag, via, window, held),
-		with(fillForm, via, window), with(waitFor, via, window), with(batch, via, window),
+		with(fillForm, via, window), desktopWait, with(batch, via, window),
 		Action{Verb: "menu", Example: "path=File>Save", Phrases: []string{"choose {path} from the menu"},
 			Help: "Choose an item of the window's menus",
 			Args: []Arg{{Name: "path", Type: String, Required: true, Help: "the labels in turn, joined by >"}, via, window}},
@@ -49,6 +47,12 @@ var desktopRows = slices.Concat(
 var desktopKey = with(key,
 	Arg{Name: "count", Type: Integer, Min: 1, Max: 100, Help: "press it this many times"},
 	Arg{Name: "duration", Type: Duration, Help: "keep it down for this long"}, via, window)
+
+var desktopWait = func() Action {
+	row := with(waitFor, Arg{Name: "duration", Type: Duration, Help: "let this much time pass first, or instead"}, via, window)
+	row.Args[0].Required = false
+	return row
+}()
 
 // with is a shared verb that takes more arguments on one surface.
 func with(row Action, more ...Arg) Action {

@@ -69,7 +69,7 @@ type Result struct {
 
 	// Typed lists the texts that went into fields known to be ordinary ones, so
 	// that the journal may keep them. The brain does not pass it on to callers.
-	Typed []string `json:"typed,omitempty"`
+	Typed []string `json:"ordinary,omitempty"`
 
 	// Fields are the verb's own, such as found and element.
 	Fields map[string]any `json:"-"`

@@ -1,0 +1,126 @@
+package desktop
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"limbic/drivers/surface"
+)
+
+const (
+	bullet = "•"
+	// echo is how long keys may take to show in their field.
+	echo = 500 * time.Millisecond
+)
+
+// written is a field that waits to be read back.
+type written struct {
+	surface.Written
+	before  string
+	atCaret bool // the text went in wherever the caret was
+	sighted bool
+}
+
+func (s *Screen) noteWritten(in surface.Input) {
+	field := s.aim.field
+	if in.Kind == surface.Choose {
+		field = &s.aim.node.Node
+	} else if !writes(in.Kind) || field == nil {
+		return
+	}
+	w := written{surface.Written{Node: field.ID, Text: in.Text, Want: in.Text, Secret: field.State.Has(surface.Password)},
+		field.Value, s.aim.node == nil && in.Kind == surface.Append, field.Layer != ""}
+	if in.Kind == surface.Append {
+		w.Want = field.Value + in.Text
+	}
+	if s.via != s.desk.driver.Via() && !w.sighted || !strings.ContainsAny(in.Text, "\n\t") || field.Hint == "multiline" {
+		s.Forget(field.ID)
+		s.written = append(s.written, w)
+	}
+}
+
+// Forget takes a field off the list of those to read back.
+func (s *Screen) Forget(field surface.ID) {
+	s.written = slices.DeleteFunc(s.written, func(w written) bool { return w.Node == field })
+}
+
+// ReadBack reports on each field that was written since the last call.
+func (s *Screen) ReadBack(ctx context.Context) (fields []surface.Written, err error) {
+	pending, deadline := s.written, time.Now().Add(echo)
+	s.written = nil
+	for _, w := range pending {
+		if w.sighted {
+			fields = append(fields, w.asSeen(s.scene.parts[w.Node].Node))
+			continue
+		}
+		for {
+			seen := s.motion.count()
+			now, err := s.desk.access.Inspect(ctx, w.Node)
+			if _, w.Gone = errors.AsType[*surface.Obstacle](err); err != nil && !w.Gone {
+				return nil, err
+			}
+			if w.read(now); w.Gone || w.Holds == w.Want || s.via == s.desk.access.Via() || time.Now().After(deadline) {
+				break
+			}
+			if err := s.motion.pause(ctx, seen, pace); err != nil {
+				return nil, err
+			}
+		}
+		fields = append(fields, w.Written)
+	}
+	return fields, nil
+}
+
+func (w *written) read(now surface.Node) {
+	w.Holds, w.Secret = now.Value, w.Secret || now.State.Has(surface.Password)
+	switch {
+	case w.Secret && utf8.RuneCountInString(w.Holds) == utf8.RuneCountInString(w.Want), // it tells only its length
+		w.atCaret && w.Holds != w.before && strings.Contains(w.Holds, w.Text):
+		w.Want = w.Holds
+	}
+}
+
+// asSeen judges a field by its pixels. Reading may mistake a character, but seldom adds or drops one.
+func (w written) asSeen(now surface.Node) surface.Written {
+	const narrowest = 9 // pixels in a character, below which the text may not fit
+	plain := func(text string) []rune { return []rune(strings.ToLower(strings.Join(strings.Fields(text), ""))) }
+	want, holds, slips := plain(w.Want), plain(now.Value), 0
+	for i := range min(len(want), len(holds)) {
+		if want[i] != holds[i] {
+			slips++
+		}
+	}
+	switch w.Holds = now.Value; {
+	case now.ID == 0:
+		w.Unread = "it no longer looks like a field"
+	case now.State.Has(surface.Password):
+		w.Secret, w.Unread = true, "it hides its text"
+	case len(want) == len(holds) && slips == 0:
+		w.Want = w.Holds
+	case len(holds) == 0 && len(want) > 1 && !w.Secret:
+	case len(want) == len(holds) && slips <= (len(want)+3)/4, len(want)*narrowest > now.Box.Dx(), w.atCaret, w.Secret, len(want) == 1,
+		slices.ContainsFunc(want, func(r rune) bool { return r > unicode.MaxASCII }):
+		w.Unread = "its pixels do not tell each character"
+	}
+	return w.Written
+}
+
+var sends = regexp.MustCompile(`(?i)^(ok|okay|save|submit|send|apply|done|next|continue|sign in|log ?in|create|add|open|connect|search|` +
+	`zapisz|wyślij|zastosuj|dalej|speichern|senden|anwenden|weiter|enregistrer|envoyer|appliquer|valider|guardar|enviar|aceptar|aplicar)\b`)
+
+// Submitters finds the buttons of a field's window that are called as those that send a form are.
+func (s *Screen) Submitters(_ context.Context, field surface.ID) (buttons []surface.ID, _ error) {
+	home := s.scene.parts[field]
+	for _, n := range s.scene.nodes {
+		if n.Role == "button" && s.scene.parts[n.ID].layer == home.layer && sends.MatchString(n.Name) && n.Box.Max.Y > home.Box.Min.Y {
+			buttons = append(buttons, n.ID)
+		}
+	}
+	return buttons, nil
+}
