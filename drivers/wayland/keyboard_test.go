@@ -5,6 +5,7 @@ package wayland
 import (
 	"context"
 	"fmt"
+	"image"
 	"net/url"
 	"os"
 	"os/exec"
@@ -65,7 +66,8 @@ func TestXwayland(t *testing.T) {
 func TestChromium(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	const page = `<meta charset=utf-8><textarea autofocus onfocus="document.title='ready'" oninput="document.title=value"></textarea>`
+	const page = `<meta charset=utf-8><textarea autofocus onfocus="document.title='ready'" oninput="document.title=value"
+		style="position:fixed;inset:0;width:100%;height:100%" onwheel="document.title=Math.sign(event.deltaX)+' '+Math.sign(event.deltaY)"></textarea>`
 	profile, err := os.MkdirTemp(r.desk.Getenv("DESK_DIR"), "")
 	must(t, err)
 	drivertest.Start(t, r.desk.Command("chromium", "--ozone-platform=wayland", "--no-sandbox", "--disable-gpu", "--no-first-run", "--password-store=basic",
@@ -81,7 +83,18 @@ func TestChromium(t *testing.T) {
 	}
 	must(t, r.WriteClipboard(t.Context(), "😀"))
 	r.press("ctrl+v")
-	r.awaitWindow("éx😀")
+	middle := r.awaitWindow("éx😀").Box.Max.Div(2)
+	for _, notches := range []image.Point{{1, 0}, {0, -1}} {
+		drivertest.Until(t, fmt.Sprint("the page to be scrolled by ", notches), func() bool {
+			w, err := r.Focused(t.Context())
+			must(t, err)
+			if w.Title == fmt.Sprint(notches.X, notches.Y) {
+				return true
+			}
+			r.sent(r.Wheel(t.Context(), middle, notches))
+			return false
+		})
+	}
 }
 
 func TestFirstKeyReachesAnApplicationThatCameFirst(t *testing.T) {
@@ -127,7 +140,7 @@ func TestLongTextWaitsForTheApplication(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	probe := r.probe()
-	text := strings.Repeat("aB", 1500) // well over what a socket holds
+	text := strings.Repeat("aB", 500) // three times maxBacklog
 	r.sent(r.Type(t.Context(), text))
 	probe.Expect(t, text)
 
