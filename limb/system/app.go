@@ -28,7 +28,7 @@ type App struct {
 
 // desktopVariables place a program on one desktop and not another.
 var desktopVariables = strings.Fields(`DISPLAY XAUTHORITY WAYLAND_DISPLAY SWAYSOCK DBUS_SESSION_BUS_ADDRESS AT_SPI_BUS_ADDRESS
-	XDG_RUNTIME_DIR XDG_SESSION_TYPE XDG_CURRENT_DESKTOP XDG_DATA_HOME XDG_DATA_DIRS XDG_CONFIG_HOME XDG_CONFIG_DIRS XDG_CACHE_HOME XDG_STATE_HOME`)
+	XDG_RUNTIME_DIR XDG_SESSION_TYPE XDG_CURRENT_DESKTOP XDG_DATA_HOME XDG_DATA_DIRS XDG_CONFIG_HOME`)
 
 // terminals are the ways to run a command in a terminal, the user's own choice first.
 var terminals = [][]string{

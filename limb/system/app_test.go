@@ -19,11 +19,12 @@ func (u *user) install(path, lines string) {
 }
 
 func (u *user) getenv(name string) string {
-	return map[string]string{"XDG_DATA_HOME": u.home + "/own", "XDG_DATA_DIRS": u.home + "/all", "LANG": "et_EE.UTF-8", "DISPLAY": "callers", "XDG_CURRENT_DESKTOP": "XFCE"}[name]
+	return map[string]string{"XDG_DATA_HOME": u.home + "/own", "XDG_DATA_DIRS": u.home + "/all", "DISPLAY": "callers", "XDG_CURRENT_DESKTOP": "XFCE"}[name]
 }
 
 func TestFindingAnApplication(t *testing.T) {
 	u := newUser(t)
+	t.Setenv("LC_ALL", "et_EE.UTF-8")
 	for path, lines := range map[string]string{
 		"all/applications/org.x.Calc": "Name=Calculator|Name[et]=Arvuti|Exec=env A=b true",
 		"all/applications/sheet":      "Name=Calculator Pro|GenericName=Spreadsheet|Exec=sh -c :",

@@ -77,7 +77,7 @@ func describe(id, path string, k keys, getenv func(string) string) (app installe
 	if _, err := exec.LookPath(k["TryExec"]); k["TryExec"] != "" && err != nil {
 		return app, false
 	}
-	locale := cmp.Or(getenv("LC_ALL"), getenv("LC_MESSAGES"), getenv("LANG"))
+	locale := cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_MESSAGES"), os.Getenv("LANG")) // which the application inherits
 	desktops := filepath.SplitList(getenv("XDG_CURRENT_DESKTOP"))
 	here := func(key string) bool {
 		return slices.ContainsFunc(strings.Split(k[key], ";"), func(name string) bool { return name != "" && slices.Contains(desktops, name) })
