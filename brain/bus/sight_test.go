@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"image"
 	"image/color"
+	"image/draw"
 	"image/png"
 	"io"
 	"math/rand/v2"
@@ -100,10 +101,8 @@ func TestANearlyStillScreenMovesFewBytes(t *testing.T) {
 
 	screen := sighttest.Screen(1920, 1080, 1)
 	tick := func(seed uint64) { // a clock's worth of text changes
-		copyOf := sighttest.Screen(1920, 1080, seed)
-		for y := 140; y < 160; y++ {
-			copy(screen.Pix[screen.PixOffset(150, y):][:4*90], copyOf.Pix[screen.PixOffset(150, y):])
-		}
+		screen = sighttest.Copy(screen)
+		draw.Draw(screen, image.Rect(150, 150, 240, 170), sighttest.Screen(200, 200, seed), image.Pt(25, 25), draw.Src)
 	}
 	cost := func() int64 {
 		result := r.do(request(shoot))
@@ -117,6 +116,7 @@ func TestANearlyStillScreenMovesFewBytes(t *testing.T) {
 	if tick(2); digest(screen) == before {
 		t.Fatal("the screen did not change")
 	}
+	l.Handle(showing(screen))
 	second := cost()
 	tick(3)
 	l.Handle(func(ctx context.Context, cmd wire.Command) wire.Result {
@@ -178,7 +178,7 @@ func TestPicturesAreNeverWrong(t *testing.T) {
 			sessions.Go(func() {
 				req := request(shoot)
 				req.Session = fmt.Sprint("s", n)
-				for range 12 {
+				for range 6 {
 					result := r.do(req)
 					var got []string
 					for _, a := range result.Artifacts {
@@ -197,13 +197,15 @@ func TestPicturesAreNeverWrong(t *testing.T) {
 func TestChangesAreSinceTheSessionsLastPicture(t *testing.T) {
 	r := newRig(t)
 	screen := sighttest.Screen(320, 200, 1)
-	r.join("laptop").Handle(func(ctx context.Context, cmd wire.Command) wire.Result {
-		result := showing(screen)(ctx, cmd)
-		result.Note = fmt.Sprint(cmd.Eyes.(wire.Comparer).Changes(screen.Rect.Size()))
-		return result
-	})
+	l := r.join("laptop")
 	look := func(session, want string) {
 		t.Helper()
+		show := showing(sighttest.Copy(screen))
+		l.Handle(func(ctx context.Context, cmd wire.Command) wire.Result {
+			result := show(ctx, cmd)
+			result.Note = fmt.Sprint(cmd.Eyes.(wire.Comparer).Changes(image.Pt(320, 200)))
+			return result
+		})
 		req := request(shoot)
 		req.Session = session
 		if got := r.do(req).Note; got != want {

@@ -3,19 +3,25 @@ package reflex
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
 
 	"limbic/drivers/surface"
+	"limbic/protocol/tiles"
+	"limbic/protocol/wire"
 )
+
+// maxChanged is how many changed regions analyze tells apart.
+const maxChanged = 8
 
 func analyze(st *Step) error {
 	var want shot
 	if err := st.Call.Decode(&want); err != nil {
 		return err
 	}
-	if err := st.Survey(); err != nil || st.screen.tree.Dialog != nil {
+	if err := st.Look(); err != nil || st.screen.tree.Dialog != nil {
 		return err // the report names the dialog
 	}
 	chosen, err := st.narrow()
@@ -32,15 +38,22 @@ func analyze(st *Step) error {
 		want.Format = ""
 	}
 	if want.Marks || want.Grid > 0 || want.Format != "" {
+		region, err := st.frame()
+		if err != nil {
+			return err
+		}
 		var marked []int
 		if want.Marks {
-			marked = st.screen.tree.markable(chosen, st.outlook())
+			marked = st.screen.tree.markable(chosen, region)
 		}
 		if !asJSON {
 			marked = st.screen.named(marked, st.Result.Seen)
 		}
-		err = st.picture(st.outlook(), want, marked)
+		if err := st.picture(region, want, marked); err != nil {
+			return err
+		}
 	}
+	st.tellChanges()
 	if asJSON { // after the picture, whose pixels the boxes are in
 		elements := make([]Listed, len(chosen))
 		for n, i := range chosen {
@@ -48,7 +61,32 @@ func analyze(st *Step) error {
 		}
 		st.Result.Set("elements", elements)
 	}
-	return err
+	return nil
+}
+
+// tellChanges says where the screen differs from the session's last picture of it, if this
+// command has taken one too. It takes none for the purpose.
+func (st *Step) tellChanges() {
+	desk, ok := st.screen.Surface.(surface.Desk)
+	if !ok {
+		return
+	}
+	comparer, ok := desk.Eyes().(wire.Comparer)
+	if !ok {
+		return
+	}
+	parts, known := comparer.Changes(st.screen.tree.Size)
+	if !known {
+		return
+	}
+	boxes, words := []Box{}, []string{}
+	for _, region := range tiles.Gather(parts, maxChanged) {
+		box := st.screen.box(region)
+		boxes, words = append(boxes, box), append(words, fmt.Sprintf("%d,%d,%d,%d", box.X, box.Y, box.Width, box.Height))
+	}
+	if st.Result.Set("changed", boxes); len(boxes) > 0 {
+		st.Note("changed since the last picture: %s", strings.Join(words, " and "))
+	}
 }
 
 // narrow chooses the nodes that within and query ask for.

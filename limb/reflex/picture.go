@@ -31,9 +31,6 @@ type shot struct {
 func screenshot(st *Step) error {
 	var want shot
 	err := st.Call.Decode(&want)
-	if err == nil && want.Marks {
-		err = st.Survey()
-	}
 	if err == nil {
 		err = st.Read()
 	}
@@ -52,17 +49,11 @@ func screenshot(st *Step) error {
 	return st.picture(region, want, marked)
 }
 
-// outlook is what a picture shows unless the caller names a region or an element.
-func (st *Step) outlook() image.Rectangle {
-	whole := image.Rectangle{Max: st.screen.tree.Size}
-	//FRAME
-	return whole
-}
-
 // subject finds the part of the screen that a screenshot is of.
 func (st *Step) subject(want shot) (image.Rectangle, error) {
 	screen := st.screen
-	whole, region := image.Rectangle{Max: screen.tree.Size}, st.outlook()
+	whole := image.Rectangle{Max: screen.tree.Size}
+	var region image.Rectangle
 	switch box := st.Args.Region; {
 	case box != nil && st.Args.Given():
 		return region, wire.Errorf(wire.BadRequest, "screenshot got both a region and an element").Then("give one of them")
@@ -82,7 +73,9 @@ func (st *Step) subject(want shot) (image.Rectangle, error) {
 			return region, err
 		}
 		region = element.node().Box
-	case want.Zoom && region == whole:
+	case !want.Zoom || st.Args.Window != "":
+		return st.frame()
+	default:
 		return region, wire.Errorf(wire.BadRequest, "zoom has nothing to enlarge").Then("give a region or an element")
 	}
 	if region = region.Intersect(whole); region.Empty() {
@@ -92,11 +85,11 @@ func (st *Step) subject(want shot) (image.Rectangle, error) {
 	return region, nil
 }
 
-// markable narrows chosen to the controls that a picture of region shows.
+// markable narrows chosen to what a picture of region shows of the controls, and of all that was found in pixels.
 func (t *tree) markable(chosen []int, region image.Rectangle) []int {
 	return slices.DeleteFunc(slices.Clone(chosen), func(i int) bool {
 		node := t.Nodes[i]
-		return !node.State.Has(surface.Control) || node.State.Has(surface.Offscreen|surface.Background) || !node.Box.Overlaps(region)
+		return !node.State.Has(surface.Control) && node.Layer == "" || node.State.Has(surface.Offscreen|surface.Background) || !node.Box.Overlaps(region)
 	})
 }
 
