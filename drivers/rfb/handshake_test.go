@@ -9,6 +9,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
+	"log"
 	"math/big"
 	"net"
 	"net/http"
@@ -221,6 +222,7 @@ func TestSecureWebSocketIsPinned(t *testing.T) {
 		}
 	}))
 	server.TLS = &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return certificate.Load(), nil }}
+	server.Config.ErrorLog = log.New(io.Discard, "", 0) // it would tell of the client that walks out
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	config := Config{Addr: "wss://" + server.Listener.Addr().String() + "/", StateDir: t.TempDir()}

@@ -223,6 +223,35 @@ func TestGradientAndJPEG(t *testing.T) {
 	})
 }
 
+func TestCopyOverItsOwnSource(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, say, _ := stage(t)
+		var changed image.Rectangle
+		d.Watch(func(area image.Rectangle) { changed = area })
+		say(update(solid(0, 0, 1, 1, 9), rect(1, 1, 7, 7, encCopyRect, []uint16{0, 0})))
+		if picture := whole(t, d); picture.RGBAAt(1, 1).R != 9 || picture.RGBAAt(2, 2).R != 0 || changed != image.Rect(1, 1, 2, 2) {
+			t.Errorf("%v changed, to %v", changed, picture.Pix)
+		}
+	})
+}
+
+func TestClipboardIsNotGuessedAt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, say, _ := stage(t)
+		for _, want := range []wire.Code{wire.NotFound, wire.TooLarge} {
+			failure := begin(func() (error, error) {
+				_, err := d.ReadClipboard(t.Context())
+				return err, nil
+			})
+			say(update(solid(0, 0, 1, 1, 0), solid(7, 7, 1, 1, 0)))
+			if err := <-failure; !wire.Is(err, want) {
+				t.Errorf("the error is %v, want %s", err, want)
+			}
+			say(pack([]byte{3, 0, 0, 0}, uint32(maxPasted+1), make([]byte, maxPasted+1)))
+		}
+	})
+}
+
 var broken = map[string][]byte{
 	"the rectangle":       update(solid(7, 7, 2, 2, 0)),
 	"beyond the screen":   update(rect(0, 0, 4, 4, encCopyRect, []uint16{5, 5})),

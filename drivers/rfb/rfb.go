@@ -88,7 +88,9 @@ var (
 )
 
 // pictureEncodings are in order of preference. With no JPEG quality among them, all are lossless.
-var pictureEncodings = []int32{encCopyRect, encTight, encZRLE, encRaw}
+// CopyRect is understood but not asked for: when a window moves down beside another,
+// TigerVNC 1.12 copies a strip from the wrong place, and never corrects it.
+var pictureEncodings = []int32{encTight, encZRLE, encRaw}
 
 // Open connects and logs in. ctx bounds only that.
 func Open(ctx context.Context, config Config) (*Driver, error) {

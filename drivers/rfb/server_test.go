@@ -74,13 +74,18 @@ w = Gtk.Window(title="Patchwork"); w.add(Gtk.Image.new_from_file(sys.argv[1])); 
 		return len(colours) > 10_000
 	})
 	must(t, first.Close())
-	for i, encoding := range []int32{encRaw, encZRLE, encTight} {
-		t.Run(fmt.Sprint(encoding), func(t *testing.T) {
-			d := connected(t, configOf(t, desk), encoding, encCopyRect)
+	for _, each := range []struct {
+		encodings []int32
+		moves     []string
+	}{
+		{[]int32{encRaw, encCopyRect}, []string{"60", "41"}}, {[]int32{encRaw}, []string{"62"}},
+		{[]int32{encZRLE}, []string{"41"}}, {[]int32{encTight}, []string{"63"}},
+	} {
+		t.Run(fmt.Sprint(each.encodings), func(t *testing.T) {
+			d := connected(t, configOf(t, desk), each.encodings...)
 			exact(t, desk, d)
-			// A window that moves a little is a copy that overlaps its source.
-			for _, to := range []int{60 + i, 41} {
-				desk.Run(t, "xdotool", "windowmove", "--sync", window, fmt.Sprint(to), fmt.Sprint(to))
+			for _, to := range each.moves {
+				desk.Run(t, "xdotool", "windowmove", "--sync", window, to, to)
 				exact(t, desk, d)
 			}
 		})
