@@ -1,130 +1,73 @@
 package mcp
 
 import (
-	"encoding/json"
-	"fmt"
+	"cmp"
+	"context"
 	"maps"
-	"strconv"
+	"slices"
 	"strings"
 
+	sdk "github.com/mark3labs/mcp-go/mcp"
+
+	"limbic/brain/daemon"
+	"limbic/protocol/catalog"
 	"limbic/protocol/wire"
 )
 
-// notch is how many pixels one unit of scroll_amount, a click of the wheel, stands for.
-const notch = 120
+const computerHelp = "Drive a desktop, as browser does; ref or name beats coordinate (screenshot pixels). " +
+	"menu(path:File>Save) open_app(name) window_focus(window) key(text,repeat) hold_key(text,duration) " +
+	"zoom(region:x0,y0,x1,y1); a click's text is keys to hold."
 
-// trained maps the action names that computer-use models know onto the catalogue's.
-var trained = map[string]map[string]any{
-	"left_click":      {"action": "click"},
-	"double_click":    {"action": "click", "count": 2},
-	"triple_click":    {"action": "click", "count": 3},
-	"right_click":     {"action": "click", "button": "right"},
-	"middle_click":    {"action": "click", "button": "middle"},
-	"mouse_move":      {"action": "hover"},
-	"left_click_drag": {"action": "drag"},
+// computerSchema has each action under one name: the one that models are trained on, if there is one.
+func computerSchema() *schema {
+	actions := slices.DeleteFunc(actionsOf("desktop"), func(a *catalog.Action) bool {
+		return a.Resource == "keyboard" || a.Resource == "pointer" || slices.Contains([]string{"click", "hover", "drag"}, a.Verb)
+	})
+	s := flat(actions, false, slices.Concat(rare, strings.Fields("selector x y dx dy key count hold nth within contains")))
+	s.Properties["action"].Enum = append(s.Properties["action"].Enum, slices.Sorted(maps.Keys(trained))...)
+	numbers := &schema{Type: "array", Items: &schema{Type: "integer"}}
+	maps.Copy(s.Properties, map[string]*schema{
+		"coordinate": numbers, "start_coordinate": numbers, "region": numbers,
+		"scroll_direction": {Type: "string", Enum: []string{"up", "down", "left", "right"}},
+		"scroll_amount":    {Type: "integer"}, "repeat": {Type: "integer"}, "duration": {Type: "number", Description: "seconds"},
+	})
+	return s
 }
 
-// translate rewrites the computer-use dialect in place, in a batch's steps too.
-// What it does not know, it leaves for the catalogue to judge.
-func translate(args map[string]any) error {
-	maps.DeleteFunc(args, func(_ string, value any) bool { return value == nil })
-	name, _ := args["action"].(string)
-	maps.Copy(args, trained[name])
-	switch args["action"] {
-	case "drag":
-		rename(args, "coordinate", "to")
-		rename(args, "start_coordinate", "coordinate")
-	case "key":
-		rename(args, "text", "key")
-	case "zoom":
-		if err := corners(args); err != nil {
-			return err
-		}
-	case "wait":
-		return wire.Errorf(wire.Unsupported, "there is no wait: each action waits up to %v for the screen to rest", wire.MaxSettle).Then("take a screenshot")
-	case "scroll":
-		if err := distance(args); err != nil {
-			return err
+func (s *session) computer(ctx context.Context, args map[string]any) (*sdk.CallToolResult, error) {
+	waits := args["action"] == "wait"
+	var d dialect
+	if err := d.translate(args); err != nil {
+		return nil, err
+	}
+	on := cmp.Or(take(args, "limb"), s.limb())
+	action, err := catalog.Named("desktop", take(args, "action"))
+	if err != nil {
+		return nil, err
+	}
+	aim := func(x, y any) {
+		for _, click := range d.loose {
+			click["x"], click["y"] = x, y
 		}
 	}
-	if steps, ok := unpack(args["steps"]).([]any); ok {
-		args["steps"] = steps
-		for _, step := range steps {
-			if step, ok := step.(map[string]any); ok {
-				if err := translate(step); err != nil {
-					return err
-				}
+	aim(0, 0) // for now, so that the rest can be judged before anything is sent
+	if _, err := action.Bind(args); err != nil {
+		return nil, err
+	}
+	return s.jobs.run(ctx, func(ctx context.Context) *sdk.CallToolResult {
+		if d.loose != nil {
+			at := s.send(ctx, daemon.Command{URI: "desktop://pointer/position", On: on})
+			if len(at) > 1 {
+				return render(wire.Failure(wire.Errorf(wire.BadRequest, "each limb has its own pointer").Then("give coordinate"), wire.No))
+			} else if !at[0].OK() {
+				return render(at...)
 			}
+			aim(at[0].Fields["x"], at[0].Fields["y"])
 		}
-	}
-	if point, given := args["coordinate"]; given {
-		if s, ok := point.(string); ok {
-			point = "[" + strings.Trim(s, "[]() ") + "]"
+		results := s.send(ctx, daemon.Command{URI: action.URI(), Args: args, On: on})
+		if waits && !slices.ContainsFunc(results, func(r wire.Result) bool { return !r.OK() || r.Seen != "" }) {
+			results = s.send(ctx, daemon.Command{URI: "desktop://screen/screenshot", On: on}) // words had nothing to say
 		}
-		pair, _ := unpack(point).([]any)
-		if len(pair) != 2 || args["x"] != nil || args["y"] != nil {
-			return wire.Errorf(wire.BadRequest, "coordinate is not one point").Then("give either coordinate as [x, y], or x and y")
-		}
-		args["x"], args["y"] = pair[0], pair[1]
-		delete(args, "coordinate")
-	}
-	return nil
-}
-
-func rename(args map[string]any, from, to string) {
-	if args[from] != nil && args[to] == nil {
-		args[to] = args[from]
-		delete(args, from)
-	}
-}
-
-// corners turns zoom, whose region is two corners, into a screenshot, whose region is a corner and a size.
-func corners(args map[string]any) error {
-	var box []float64
-	data, _ := json.Marshal(unpack(args["region"])) // it came from JSON
-	if json.Unmarshal(data, &box) != nil || len(box) != 4 || box[2] <= box[0] || box[3] <= box[1] {
-		return wire.Errorf(wire.BadRequest, "zoom needs a region").Then("give its corners as [x1, y1, x2, y2]")
-	}
-	args["action"], args["region"] = "screenshot", []any{box[0], box[1], box[2] - box[0], box[3] - box[1]}
-	return nil
-}
-
-func distance(args map[string]any) error {
-	if args["scroll_direction"] == nil {
-		return nil
-	}
-	amount := 3.0
-	if given := args["scroll_amount"]; given != nil {
-		var err error
-		if amount, err = strconv.ParseFloat(fmt.Sprint(given), 64); err != nil || amount < 0 {
-			return wire.Errorf(wire.BadRequest, "scroll_amount cannot be %.40q", fmt.Sprint(given)).Then("give a number of wheel clicks")
-		}
-	}
-	switch direction := fmt.Sprint(args["scroll_direction"]); direction {
-	case "up":
-		args["dy"] = -amount * notch
-	case "down":
-		args["dy"] = amount * notch
-	case "left":
-		args["dx"] = -amount * notch
-	case "right":
-		args["dx"] = amount * notch
-	default:
-		return wire.Errorf(wire.BadRequest, "scroll_direction cannot be %.40q", direction).Then("give up, down, left or right")
-	}
-	delete(args, "scroll_direction")
-	delete(args, "scroll_amount")
-	return nil
-}
-
-// unpack reads a value that arrived as JSON in a string, keeping the digits of its numbers.
-func unpack(value any) any {
-	s, ok := value.(string)
-	if !ok || !json.Valid([]byte(s)) {
-		return value
-	}
-	decoder := json.NewDecoder(strings.NewReader(s))
-	decoder.UseNumber()
-	_ = decoder.Decode(&value) // valid
-	return value
+		return render(results...)
+	})
 }

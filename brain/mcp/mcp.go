@@ -14,6 +14,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -105,7 +106,7 @@ func render(results ...wire.Result) *sdk.CallToolResult {
 }
 
 func asImage(artifact wire.Artifact) (sdk.Content, bool) {
-	if artifact.MIME != "image/png" && artifact.MIME != "image/jpeg" || artifact.Size > maxImage/4*3 {
+	if !slices.Contains([]string{"image/png", "image/jpeg", "image/webp"}, artifact.MIME) || artifact.Size > maxImage/4*3 {
 		return nil, false
 	}
 	data, err := os.ReadFile(artifact.Path)

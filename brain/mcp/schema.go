@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"limbic/brain/views"
 	"limbic/protocol/catalog"
+	"limbic/protocol/catalog/manual"
 )
 
 // instructions go to the model once, so they hold what is true of every tool.
@@ -44,7 +44,7 @@ func typeOf(arg catalog.Arg) *schema {
 	switch arg.Type {
 	case catalog.Integer, catalog.Boolean:
 		return &schema{Type: string(arg.Type)}
-	case catalog.Expects:
+	case catalog.Expects, catalog.Words:
 		return &schema{Type: "array", Items: text("")}
 	case catalog.Fields:
 		return &schema{Type: "array", Items: object(map[string]*schema{"ref": text(""), "name": text(""), "value": text("")})}
@@ -56,21 +56,31 @@ func typeOf(arg catalog.Arg) *schema {
 var hints = map[catalog.Type]string{
 	catalog.Expects:  "text~X url~X title~X value~X element~ROLE NAME; ! negates",
 	catalog.Steps:    `JSON: [{"action":..,its arguments}]`,
+	catalog.Ops:      `JSON: [{"op":"type","text":..},{"op":"key","keys":..},{"op":"click","x":..,"y":..}]`,
+	catalog.Check:    `JSON: {"uri":a query,"with":its arguments}`,
 	catalog.Region:   "x,y,w,h",
 	catalog.Locator:  "ref, name or x,y",
 	catalog.Duration: "default 5s",
 }
 
+// rare are the arguments that the default list leaves to the catalog tool.
+var rare = strings.Fields("urn grid max_width zoom via format")
+
+// actionsOf lists a scheme's actions, without those that only stand for another.
 func actionsOf(scheme string) []*catalog.Action {
-	return slices.DeleteFunc(slices.Clone(catalog.Actions), func(a *catalog.Action) bool { return a.Scheme != scheme })
+	return slices.DeleteFunc(slices.Clone(catalog.Actions), func(a *catalog.Action) bool { return a.Scheme != scheme || a.Pin != nil })
 }
 
-// flat is the schema of a tool that takes any action of a scheme, with all of
-// their arguments side by side.
-func flat(scheme string, hinted bool) *schema {
-	properties := map[string]*schema{"action": {Type: "string", Enum: catalog.Names(scheme)}, "limb": text("")}
-	for _, action := range actionsOf(scheme) {
+// flat is the schema of a tool that takes any of the actions, with their arguments
+// side by side. Those left out are accepted all the same.
+func flat(actions []*catalog.Action, hinted bool, leftOut []string) *schema {
+	properties := map[string]*schema{"action": {Type: "string"}, "limb": text("")}
+	for _, action := range actions {
+		properties["action"].Enum = append(properties["action"].Enum, action.Name())
 		for _, arg := range action.Args {
+			if slices.Contains(leftOut, arg.Name) {
+				continue
+			}
 			next := typeOf(arg)
 			if hinted {
 				next.Description = hints[arg.Type]
@@ -86,14 +96,13 @@ func flat(scheme string, hinted bool) *schema {
 	return object(properties, "action")
 }
 
-// signatures say which arguments go with which actions, as in a/b(x,y). They
-// leave out what the model has been told already for the scheme called like.
-func signatures(scheme, like string) string {
+// signatures say which arguments go with which actions, as in a/b(x,y).
+func signatures(actions []*catalog.Action) string {
 	var lists []string
 	takers := map[string][]string{}
-	for _, action := range actionsOf(scheme) {
+	for _, action := range actions {
 		list := ownArgs(action)
-		if twin, err := catalog.Named(like, action.Name()); list == "" || err == nil && ownArgs(twin) == list {
+		if list == "" {
 			continue
 		}
 		if takers[list] == nil {
@@ -109,19 +118,21 @@ func signatures(scheme, like string) string {
 
 func ownArgs(action *catalog.Action) string {
 	var names []string
-	for _, arg := range views.OwnArgs(action) {
-		names = append(names, arg.Name)
+	for _, arg := range manual.OwnArgs(action) {
+		if !slices.Contains(rare, arg.Name) {
+			names = append(names, arg.Name)
+		}
 	}
 	return strings.Join(names, ",")
 }
 
 // single is the schema of a tool that is one action.
 func single(action *catalog.Action) *schema {
-	s := object(map[string]*schema{"limb": text("the machine; the session's own unless you say")})
+	s := object(map[string]*schema{"limb": text("the machine, or LIMB.NAME for a far screen; the session's own unless you say")})
 	for _, arg := range action.Args {
 		property := typeOf(arg)
 		property.Description = arg.Help
-		if arg.Type == catalog.Steps {
+		if arg.Type == catalog.Steps || arg.Type == catalog.Ops || arg.Type == catalog.Check {
 			property.Description = hints[arg.Type]
 		}
 		s.Properties[arg.Name] = property

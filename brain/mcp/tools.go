@@ -13,6 +13,7 @@ import (
 	"limbic/brain/daemon"
 	"limbic/brain/views"
 	"limbic/protocol/catalog"
+	"limbic/protocol/catalog/manual"
 	"limbic/protocol/uri"
 	"limbic/protocol/wire"
 )
@@ -34,10 +35,9 @@ func (s *session) tools(full bool) []tool {
 	}
 	if !full {
 		return append(tools,
-			tool{"browser", "Drive a browser. navigate and analyze list the page. Own arguments: " + signatures("browser", ""),
-				flat("browser", true), false, s.surface("browser")},
-			tool{"computer", strings.TrimSpace("Drive a desktop; arguments as in browser, x and y in screenshot pixels. " + signatures("desktop", "browser")),
-				flat("desktop", false), false, s.surface("desktop")})
+			tool{"browser", "Drive a browser. navigate and analyze list the page. Own arguments: " + signatures(actionsOf("browser")),
+				flat(actionsOf("browser"), true, rare), false, s.browser},
+			tool{"computer", computerHelp, computerSchema(), false, s.computer})
 	}
 	for _, action := range catalog.Actions {
 		name := action.Scheme + "_" + action.Resource + "_" + action.Verb
@@ -48,20 +48,12 @@ func (s *session) tools(full bool) []tool {
 	return tools
 }
 
-// surface handles a tool that takes any action of one scheme.
-func (s *session) surface(scheme string) handler {
-	return func(ctx context.Context, args map[string]any) (*sdk.CallToolResult, error) {
-		if scheme == "desktop" {
-			if err := translate(args); err != nil {
-				return nil, err
-			}
-		}
-		action, err := catalog.Named(scheme, take(args, "action"))
-		if err != nil {
-			return nil, err
-		}
-		return s.act(ctx, action, args)
+func (s *session) browser(ctx context.Context, args map[string]any) (*sdk.CallToolResult, error) {
+	action, err := catalog.Named("browser", take(args, "action"))
+	if err != nil {
+		return nil, err
 	}
+	return s.act(ctx, action, args)
 }
 
 func (s *session) act(ctx context.Context, action *catalog.Action, args map[string]any) (*sdk.CallToolResult, error) {
@@ -98,12 +90,13 @@ func (s *session) execute(ctx context.Context, args map[string]any) (*sdk.CallTo
 }
 
 func (s *session) do(ctx context.Context, request daemon.Command) (*sdk.CallToolResult, error) {
+	return s.jobs.run(ctx, func(ctx context.Context) *sdk.CallToolResult { return render(s.send(ctx, request)...) })
+}
+
+func (s *session) send(ctx context.Context, request daemon.Command) (results []wire.Result) {
 	request.Session = s.name
-	return s.jobs.run(ctx, func(ctx context.Context) *sdk.CallToolResult {
-		var results []wire.Result
-		s.daemon.Do(ctx, request, func(r wire.Result) { results = append(results, r) })
-		return render(results...)
-	})
+	s.daemon.Do(ctx, request, func(r wire.Result) { results = append(results, r) })
+	return results
 }
 
 func (s *session) limb() string {
@@ -135,7 +128,7 @@ func search(_ context.Context, args map[string]any) (*sdk.CallToolResult, error)
 	found := views.Search(take(args, "query"))
 	switch len(found) {
 	case 0:
-		return sdk.NewToolResultText("Nothing matches every word. These are all the actions.\n" + views.Prompt(catalog.Actions)), nil
+		return sdk.NewToolResultText("Nothing matches every word. These are all the actions.\n" + manual.Prompt(catalog.Actions)), nil
 	case 1, 2: // one verb, on either surface
 		texts := make([]string, len(found))
 		for i, action := range found {
@@ -143,7 +136,7 @@ func search(_ context.Context, args map[string]any) (*sdk.CallToolResult, error)
 		}
 		return sdk.NewToolResultText(strings.Join(texts, "\n\n")), nil
 	}
-	return sdk.NewToolResultText(views.Prompt(found)), nil
+	return sdk.NewToolResultText(manual.Prompt(found)), nil
 }
 
 // take removes an argument, and returns it as text.

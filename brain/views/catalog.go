@@ -86,7 +86,7 @@ func grammar() string {
 		`limb ::= [a-z0-9] [a-z0-9_.-]* "/"`,
 		`text ::= ([^&%\n] | "%" [0-9A-Fa-f] [0-9A-Fa-f])+`,
 		`integer ::= "-"? [0-9]+`,
-		`boolean ::= "true" | "false"`,
+		`boolean ::= "true" | "false" | "on" | "off"`,
 		`duration ::= [0-9]+ ("ms" | "s" | "m")`,
 		`region ::= [0-9]+ "," [0-9]+ "," [0-9]+ "," [0-9]+`,
 		`expects ::= "!"? ("text" | "url" | "title" | "value" | "element") "~" text`,

@@ -16,7 +16,7 @@ import (
 // maxDetail bounds, in characters, what a record's line shows of its payload.
 const maxDetail = 200
 
-// Limbs is a table of limbs, in which a star marks the one in use.
+// Limbs is a table of limbs and their far screens, in which a star marks the one in use.
 func Limbs(limbs []fleet.Limb, used string) string {
 	if len(limbs) == 0 {
 		return "There are no limbs; brain invite NAME adds one."
@@ -38,6 +38,13 @@ func Limbs(limbs []fleet.Limb, used string) string {
 			cells[i] = cmp.Or(Line(cell, maxDetail), "-") // a limb says these of itself
 		}
 		_, _ = fmt.Fprintln(table, mark+strings.Join(cells, "\t"))
+		for _, screen := range limb.Screens {
+			name, mark := limb.Name+"."+screen, "  "
+			if name == used {
+				mark = "* "
+			}
+			_, _ = fmt.Fprintln(table, mark+Line(name, maxDetail)+"\tscreen"+strings.Repeat("\t-", len(cells)-2))
+		}
 		if limb.Note != "" {
 			notes = append(notes, Line(limb.Name+": "+limb.Note, maxMessage))
 		}

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"limbic/brain/fleet"
 	"limbic/protocol/catalog"
 	"limbic/protocol/catalog/manual"
 	"limbic/protocol/wire"
@@ -49,6 +50,13 @@ func TestResult(t *testing.T) {
 		if got := Result(tt.result, tt.options); got != tt.want {
 			t.Errorf("%s:\n%s\nwant\n%s", name, got, tt.want)
 		}
+	}
+}
+
+func TestLimbsListTheirScreens(t *testing.T) {
+	got := Limbs([]fleet.Limb{{Name: "lab", Screens: []string{"vm"}}}, "lab.vm")
+	if !regexp.MustCompile(`\n  lab +offline.*\n\* lab\.vm +screen`).MatchString(got) {
+		t.Errorf("got\n%s", got)
 	}
 }
 

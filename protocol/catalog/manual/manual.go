@@ -143,7 +143,7 @@ func Prompt(actions []*catalog.Action) string {
 		fmt.Fprintf(&out, "  %s %s\n", usage(arg), arg.Help)
 	}
 	for _, a := range actions {
-		words, help := signature(a), Help(a)
+		words, help := signature(a), a.Help
 		if twin, _ := catalog.Named("browser", a.Name()); a.Scheme == "desktop" && slices.Contains(actions, twin) && twin.Help == a.Help {
 			theirs := signature(twin)
 			if more := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return slices.Contains(theirs, word) }); len(more)+len(theirs) == len(words) {
