@@ -287,6 +287,9 @@ func (s suite) keys() {
 		F1=F1 F5=F5 F12=F12 ContextMenu=Menu space=space a=a 7=7 /=slash Shift=Shift_L Control=Control_L
 		ctrl+a=ctrl+a alt+x=alt+x meta+j=meta+j ctrl+shift+z=ctrl+shift+Z shift+ArrowLeft=shift+Left ctrl+Enter=ctrl+Return`) {
 		keys, want, _ := strings.Cut(pair, "=")
+		if keys == "ContextMenu" && s.driver.Via() == "rdp" {
+			continue // xrdp's own keymap has no symbol for it
+		}
 		s.sent(s.press(keys, nil))
 		s.probe.Await(s, "down "+want)
 		s.released()

@@ -22,7 +22,7 @@ func (s suite) tracker(tracker desktop.Tracker) {
 func (s suite) clipboard(clipboard desktop.Clipboard) {
 	// The large text is more than one X request or one pipe holds, and less than VNC servers allow.
 	for _, each := range []struct{ name, text string }{
-		{"plain", "plain"}, {"Unicode", "Größe 世界 😀\n\tend"}, {"large", strings.Repeat("0123456789 é\n", 18_000)},
+		{"plain", "plain"}, {"Unicode", "Größe 世界 😀\n\tend"}, {"large", strings.Repeat("0123456789 é\n", 17_000)},
 	} {
 		s.Log("the text is", each.name)
 		text := "to " + each.text

@@ -41,6 +41,7 @@ class Probe:
         self.patch = Gdk.RGBA(0, 0, 0, 1)
         self.shown = (0, 0)
         self.text_is_due = False
+        self.twin_is_due = False
         self.clipboard = Gtk.Clipboard.get(Gdk.SELECTION_CLIPBOARD)
 
         self.field = Gtk.TextView(cursor_visible=False, wrap_mode=Gtk.WrapMode.CHAR)
@@ -124,11 +125,22 @@ class Probe:
             dragging = event.get_state()[1] & Gdk.ModifierType.BUTTON1_MASK
             self.record("drag" if dragging else "move", held=held, x=x, y=y)
         elif kind == Gdk.EventType.SCROLL:
-            # On Wayland each notch has a smooth twin.
-            if event.scroll.direction != Gdk.ScrollDirection.SMOOTH:
-                self.record("scroll", name=event.scroll.direction.value_nick, held=held, x=x, y=y)
+            if direction := self.notch(event.scroll):
+                self.record("scroll", name=direction, held=held, x=x, y=y)
         else:
             Gtk.main_do_event(event)
+
+    def notch(self, scroll: Gdk.EventScroll) -> str:
+        """Returns a notch's direction. On Wayland GTK 3 swaps left and right, so the smooth twin that follows tells."""
+        if scroll.direction != Gdk.ScrollDirection.SMOOTH:
+            self.twin_is_due = "Wayland" in type(Gdk.Display.get_default()).__name__
+            return "" if self.twin_is_due else str(scroll.direction.value_nick)
+        if not self.twin_is_due:
+            return ""
+        self.twin_is_due = False
+        if scroll.delta_x:
+            return "right" if scroll.delta_x > 0 else "left"
+        return "down" if scroll.delta_y > 0 else "up"
 
     def obey(self, order: dict[str, Any]) -> None:
         verb, text, answer = order["verb"], order["text"], ""
