@@ -24,10 +24,10 @@ func (c colour) contrast(other colour) int {
 // tint sums how far ink is from its paper in each channel. Its proportions are the ink's hue.
 type tint [3]int
 
-func tintOf(ink, paper colour, pixels int) tint {
+func tintOf(ink, paper colour) tint {
 	r, g, b := ink.channels()
 	r2, g2, b2 := paper.channels()
-	return tint{pixels * abs(r-r2), pixels * abs(g-g2), pixels * abs(b-b2)}
+	return tint{abs(r - r2), abs(g - g2), abs(b - b2)}
 }
 
 func (t *tint) add(other tint) { *t = tint{t[0] + other[0], t[1] + other[1], t[2] + other[2]} }

@@ -293,10 +293,10 @@ func (lay *layout) field(f *face, caret bool, text image.Rectangle) bool {
 	} else if f.outlined && caret {
 		return true
 	}
-	const clear = 5
+	const away = 5
 	mid := f.box.Min.Add(f.box.Max).Div(2)
-	beside := lay.at(f.box.Min.X-clear, mid.Y)
-	freeAbove, freeBelow := beside.step(lay.at(mid.X, f.box.Min.Y-clear)) < inkStep/2, beside.step(lay.at(mid.X, f.box.Max.Y+clear-1)) < inkStep/2
+	beside := lay.at(f.box.Min.X-away, mid.Y)
+	freeAbove, freeBelow := beside.step(lay.at(mid.X, f.box.Min.Y-away)) < inkStep/2, beside.step(lay.at(mid.X, f.box.Max.Y+away-1)) < inkStep/2
 	upper, lower := lay.at(f.box.Max.X-2, mid.Y-f.box.Dy()/4), lay.at(f.box.Max.X-2, mid.Y+f.box.Dy()/4)
 	r, g, b := upper.channels()
 	colourful := max(r, g, b) - min(r, g, b)

@@ -10,13 +10,20 @@ const (
 	maxArrow             = 32
 )
 
-// span returns the first column of a row that has ink of some strength, and the one after the last.
-func span(ink *image.Gray, y, least int) (from, to int) {
-	for from = ink.Rect.Min.X; from < ink.Rect.Max.X && strength(ink, from, y) < least; from++ {
+// trim narrows a range from both ends, up to the first places that are kept.
+func trim(from, to int, kept func(int) bool) (int, int) {
+	for from < to && !kept(from) {
+		from++
 	}
-	for to = ink.Rect.Max.X; to > from && strength(ink, to-1, y) < least; to-- {
+	for to > from && !kept(to-1) {
+		to--
 	}
 	return from, to
+}
+
+// span returns the first column of a row that has ink of some strength, and the one after the last.
+func span(ink *image.Gray, y, least int) (from, to int) {
+	return trim(ink.Rect.Min.X, ink.Rect.Max.X, func(x int) bool { return strength(ink, x, y) >= least })
 }
 
 // pointsDown reports whether the ink is a filled triangle, or else a chevron, which is flatter than the letter v.
@@ -27,7 +34,7 @@ func pointsDown(ink *image.Gray, orChevron bool) bool {
 	for x := box.Min.X + w/3; x < box.Max.X-w/3; x++ {
 		filled = filled && min(strength(ink, x, box.Min.Y+1), strength(ink, x, box.Min.Y+h/3)) >= 2*solid
 	}
-	if w < 5 || h < 3 || w > 3*h || !(filled && 5*w >= 4*h || orChevron && 4*w >= 5*h) {
+	if wide := filled && 5*w >= 4*h || orChevron && 4*w >= 5*h; !wide || w < 5 || h < 3 || w > 3*h {
 		return false
 	}
 	last := w
@@ -66,11 +73,7 @@ func (s *scene) toggle(box image.Rectangle) (role string, checked bool) {
 	}
 	square, round := 0, 0 // rows that fit each outline
 	for y := box.Min.Y; y < box.Max.Y; y++ {
-		from, to := box.Min.X, box.Max.X
-		for ; from < to && s.at(from, y).step(paper) < inkStep/2; from++ {
-		}
-		for ; to > from && s.at(to-1, y).step(paper) < inkStep/2; to-- {
-		}
+		from, to := trim(box.Min.X, box.Max.X, func(x int) bool { return s.at(x, y).step(paper) >= inkStep/2 })
 		if abs(from+to-box.Min.X-box.Max.X) > 2 {
 			continue
 		}

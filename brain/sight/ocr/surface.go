@@ -18,8 +18,8 @@ const (
 	// A smaller patch of one colour is part of a letter or an icon.
 	minSurfaceWidth, minSurfaceHeight = 16, 12
 	// These bound the work on noise. A 4K screen full of small text has about half as many.
-	maxBlobs  = 200_000
-	maxPieces = 8 * maxBlobs
+	maxBlobs   = 200_000
+	maxInkRuns = 8 * maxBlobs
 )
 
 // surface is a connected area of flat or slowly changing colour: a window, a button's face, a selected row.
@@ -56,11 +56,6 @@ type blob struct {
 	area     int
 	contrast int
 	tint     tint
-}
-
-func (b *blob) absorb(other blob) {
-	b.box, b.area, b.contrast = b.box.Union(other.box), b.area+other.area, max(b.contrast, other.contrast)
-	b.tint.add(other.tint)
 }
 
 // run is a stretch of one row. Connected runs form a tree by parent.
@@ -123,7 +118,7 @@ func survey(pixels *image.RGBA) *scene {
 	s := &scene{pixels: pixels, bounds: image.Rectangle{Max: pixels.Rect.Size()}}
 	if !s.bounds.Empty() {
 		flat := s.flatRuns()
-		s.findBlobs(flat, s.findSurfaces(flat))
+		s.findBlobs(s.inkRuns(flat, s.findSurfaces(flat)))
 	}
 	return s
 }
@@ -189,11 +184,17 @@ func (s *scene) findSurfaces(flat *runs) func(run int) *surface {
 	return func(run int) *surface { return candidates[index[run]] }
 }
 
-// findBlobs gathers the ink on each surface. What lies between two surfaces is a border, and is left out.
-func (s *scene) findBlobs(flat *runs, surfaceOf func(int) *surface) {
-	ink := &runs{rows: []int{0}}
-	var pieces []blob // one for each run of ink
-	for y := 0; y < s.bounds.Dy() && len(pieces) < maxPieces; y++ {
+// backing is what a run of ink lies on.
+type backing struct {
+	on    *surface
+	paper colour
+	blob  int32 // of a root, its index among the blobs
+}
+
+// inkRuns finds the ink on each surface. What lies between two surfaces is a border, and is left out.
+func (s *scene) inkRuns(flat *runs, surfaceOf func(int) *surface) (ink *runs, backings []backing) {
+	ink = &runs{rows: []int{0}}
+	for y := 0; y < s.bounds.Dy() && len(ink.all) < maxInkRuns; y++ {
 		left := -1 // the last run of a surface
 		for i := flat.rows[y]; i < flat.rows[y+1]; i++ {
 			on := surfaceOf(i)
@@ -204,17 +205,13 @@ func (s *scene) findBlobs(flat *runs, surfaceOf func(int) *surface) {
 				paper := s.at(int(flat.all[left].x1)-1, y)
 				for _, r := range flat.all[left+1 : i] {
 					box := image.Rect(int(r.x0), y, int(r.x1), y+1)
-					contrast := s.at(box.Min.X, y).contrast(paper)
-					if contrast < inkStep || s.ruled(box, contrast) {
+					if contrast := s.at(box.Min.X, y).contrast(paper); contrast < inkStep || s.ruled(box, contrast) {
 						continue
-					}
-					piece := blob{box, on, paper, box.Dx(), contrast, tintOf(s.at(box.Min.X, y), paper, box.Dx())}
-					if last := len(pieces) - 1; last >= ink.rows[y] && ink.all[last].x1 == r.x0 {
+					} else if last := len(ink.all) - 1; last >= ink.rows[y] && ink.all[last].x1 == r.x0 {
 						ink.all[last].x1 = r.x1
-						pieces[last].absorb(piece)
 					} else {
 						ink.add(box.Min.X, box.Max.X)
-						pieces = append(pieces, piece)
+						backings = append(backings, backing{on: on, paper: paper})
 					}
 				}
 			}
@@ -222,22 +219,29 @@ func (s *scene) findBlobs(flat *runs, surfaceOf func(int) *surface) {
 		}
 		ink.endRow(1, func(run, run) bool { return true })
 	}
-	for i, piece := range pieces {
-		if root := ink.root(i); root != i {
-			pieces[root].absorb(piece)
+	return ink, backings
+}
+
+func (s *scene) findBlobs(ink *runs, backings []backing) {
+	y := 0
+	for ; y < len(ink.rows)-1 && len(s.blobs) < maxBlobs; y++ {
+		for i := ink.rows[y]; i < ink.rows[y+1]; i++ {
+			under, root := &backings[i], ink.root(i)
+			if root == i {
+				under.blob = int32(len(s.blobs))
+				s.blobs = append(s.blobs, blob{on: under.on, paper: under.paper})
+			}
+			b, box := &s.blobs[backings[root].blob], image.Rect(int(ink.all[i].x0), y, int(ink.all[i].x1), y+1)
+			b.box, b.area = b.box.Union(box), b.area+box.Dx()
+			for x := box.Min.X; x < box.Max.X; x++ {
+				b.contrast = max(b.contrast, s.at(x, y).contrast(under.paper))
+				b.tint.add(tintOf(s.at(x, y), under.paper))
+			}
 		}
 	}
-	seen := len(ink.rows) - 1
-	for i, whole := range pieces {
-		if len(s.blobs) == maxBlobs {
-			seen = whole.box.Min.Y
-			break
-		} else if ink.root(i) == i && whole.box.Dy() <= maxTextHeight {
-			s.blobs = append(s.blobs, whole)
-		}
-	}
+	s.blobs = slices.DeleteFunc(s.blobs, func(b blob) bool { return b.box.Dy() > maxTextHeight })
 	// Past a limit, a field would seem empty.
-	s.surfaces = slices.DeleteFunc(s.surfaces, func(each *surface) bool { return each.box.Max.Y > seen })
+	s.surfaces = slices.DeleteFunc(s.surfaces, func(each *surface) bool { return each.box.Max.Y > y })
 }
 
 // ruled reports whether a run is a long line, or a slice of a faint upright one, which letters may touch.
