@@ -45,7 +45,7 @@ func TestMain(m *testing.M) {
 func victim(r *rig, probe *drivertest.Probe, keys, event string) (kill func()) {
 	self, err := os.Executable()
 	check(r.t, err)
-	windows := func() string { return r.Run(r.t, "xdotool", "search", "--maxdepth", "1", "--name", "") }
+	const unnamed = "(has no name): ()  1x1+0+0" // a driver's own window
 	cmd := r.Command(self)
 	cmd.Env, cmd.Stderr = append(cmd.Env, "VICTIM_HOLDS="+keys), r.t.Output()
 	_, err = cmd.StdinPipe()
@@ -53,9 +53,13 @@ func victim(r *rig, probe *drivertest.Probe, keys, event string) (kill func()) {
 	process := drivertest.Start(r.t, cmd)
 	probe.Await(r.t, event)
 	return func() {
-		before := windows()
+		before := strings.Count(r.Run(r.t, "xwininfo", "-root", "-children"), unnamed)
 		check(r.t, process.Kill())
-		drivertest.Until(r.t, "the victim's window to go", func() bool { return windows() != before })
+		drivertest.Until(r.t, "the victim's window to go", func() bool {
+			// The listing fails if the window goes while it is being made.
+			now, err := r.Command("xwininfo", "-root", "-children").Output()
+			return err == nil && strings.Count(string(now), unnamed) < before
+		})
 	}
 }
 

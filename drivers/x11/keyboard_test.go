@@ -294,9 +294,11 @@ func TestRefusedTextSendsNothing(t *testing.T) {
 	_ = r.fails(nil, text("a\xffb"), wire.No, wire.BadRequest)
 	_ = r.fails(nil, surface.Input{Kind: surface.Replace, Text: "a"}, wire.No, wire.Unsupported)
 	r.Run(t, "xdotool", "keydown", "ctrl")
-	_ = r.fails(nil, text("a"), wire.No, wire.Busy)
+	if delivered, err := r.driver.Type(r.ctx(), "a"); delivered != wire.No || !wire.Is(err, wire.Busy) {
+		t.Errorf("while Ctrl is held, delivered %s: %v", delivered, err)
+	}
 	r.Run(t, "xdotool", "keyup", "ctrl")
-	r.do(nil, text("end"))
+	r.sent(r.driver.Type(r.ctx(), "end"))
 	term.Expect(t, "end")
 }
 

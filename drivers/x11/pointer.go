@@ -15,8 +15,9 @@ import (
 // X reports the wheel as these buttons. Its first three are numbered as in package desktop.
 const wheelUp, wheelDown, wheelLeft, wheelRight = 4, 5, 6, 7
 
-// clickLimit is how long a busy window manager may hold a click back.
-const clickLimit = 4 * time.Second
+// clickLimit is how long a busy window manager may hold a click back. On a loaded
+// machine, the changes of keymap for a long text can occupy it for several seconds.
+const clickLimit = 15 * time.Second
 
 func (d *Driver) fake(event, detail byte) {
 	xtest.FakeInput(d.conn, event, detail, 0, 0, 0, 0, 0)
