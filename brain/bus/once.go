@@ -64,7 +64,7 @@ func (b *Bus) earlier(in *intent) (first *intent, result *chain.Record, err erro
 				return nil, nil, wire.Errorf(wire.BadRequest, "the once key %.80q was used for another command: %s on %s, at seq %d", record.Once, record.URI, record.Limb, record.Seq).
 					Then("give each command its own key")
 			}
-			if record.Limb == in.header.Limb {
+			if record.Limb == in.header.Limb && other.Screen == in.Screen {
 				first, result = other, nil
 			}
 		case record.Kind == journal.KindResult && first != nil && record.ID == first.header.ID:

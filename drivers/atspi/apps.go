@@ -167,7 +167,7 @@ func (a *Access) Frames(ctx context.Context, pid int) ([]desktop.Frame, error) {
 		}
 		all.Go(func() {
 			if lists[i], failures[i] = a.framesOf(ctx, root); wire.Is(failures[i], wire.Timeout) {
-				app.owed.Store(bus.Object(root.Bus, root.Path).Go(prefix+"Accessible.GetState", 0, nil))
+				app.owed.Store(bus.Object(root.Bus, root.Path).Go(prefix+"Accessible.GetRole", 0, nil))
 			} else if !errors.Is(failures[i], context.Canceled) {
 				failures[i] = nil // it has just ended
 			}
@@ -194,7 +194,7 @@ func (a *Access) framesOf(ctx context.Context, root object) (frames []desktop.Fr
 	}
 	_ = w.wait()
 	shown := slices.DeleteFunc(top.children, func(e *element) bool {
-		return !e.has(stateShowing|stateIconified) || e.role == roleToolTip || e.box.Empty()
+		return !e.has(stateShowing|stateIconified) && (!p.gtk4 || !e.has(stateVisible)) || e.role == roleToolTip || e.box.Empty()
 	})
 	for _, e := range shown {
 		if e.count <= maxChildren {
@@ -210,9 +210,10 @@ func (a *Access) framesOf(ctx context.Context, root object) (frames []desktop.Fr
 	if err := w.wait(); err != nil {
 		return nil, silence(ctx, p.name, err)
 	}
-	for i, e := range shown {
-		frame := desktop.Frame{ID: a.meet(e.object, root, i), PID: p.app.pid, App: p.name, Title: e.name, Box: e.box, Relative: p.gtk4,
+	for _, e := range shown {
+		frame := desktop.Frame{ID: a.meet(e), PID: p.app.pid, App: p.name, Title: e.name, Box: e.box, Relative: p.gtk4,
 			Active: e.has(stateActive), Modal: e.has(stateModal), Dialog: roles[e.role] == "dialog"}
+		frame.Modal = frame.Modal || p.qt && frame.Dialog && frame.Active // Qt does not say
 		frame.Popup = e.role != roleFrame && !frame.Dialog && !frame.Active && (e.name == "" || e.role == rolePopupMenu)
 		for _, child := range e.children {
 			frame.Content = frame.Content.Union(child.box.Intersect(e.box))

@@ -70,6 +70,7 @@ type known struct {
 	id     surface.ID
 	parent object
 	index  int    // among its parent's children
+	web    bool   // it lies in a web page
 	met    uint64 // Access.looks when a look last met it
 }
 
@@ -216,16 +217,16 @@ func (l listener) DeliverSignal(face, _ string, signal *dbus.Signal) {
 }
 
 // meet gives an object its ID.
-func (a *Access) meet(o, parent object, index int) surface.ID {
+func (a *Access) meet(e *element) surface.ID {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	k := a.known[o]
+	k := a.known[e.object]
 	if k == nil {
 		a.lastID = max(a.lastID, 1) + 1
-		k = &known{object: o, id: a.lastID}
-		a.known[o], a.byID[k.id] = k, k
+		k = &known{object: e.object, id: a.lastID}
+		a.known[e.object], a.byID[k.id] = k, k
 	}
-	k.parent, k.index, k.met = parent, index, a.looks
+	k.parent, k.index, k.web, k.met = e.parent.object, e.index, e.within(roleDocumentWeb), a.looks
 	return k.id
 }
 

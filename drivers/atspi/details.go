@@ -35,11 +35,21 @@ func (w *walk) describe(e *element) {
 	if e.peer.gtk4 && (role != "text" && className.MatchString(e.name) || role == "" && !strings.Contains(e.name, " ")) {
 		e.name = ""
 	}
-	field := slices.Contains([]string{"textbox", "spinbutton", "slider", "combobox", "switch"}, role)
-	if field && (e.name == "" || role == "combobox") {
+	if half := len(e.name) / 2; e.peer.gtk4 && role != "text" && half > 0 && e.name[:half]+" "+e.name[:half] == e.name { // its own label, twice
+		e.name = e.name[:half]
+	}
+	holds := slices.Contains([]string{"textbox", "spinbutton", "slider", "combobox", "switch"}, role)
+	if holds && (e.name == "" || role == "combobox") {
 		w.label(e)
 	}
-	if e.name == "" && !e.told && (field || role == "button") {
+	if role == "combobox" && e.faces&hasSelection != 0 && !e.peer.gtk4 { // its own name may be that of its choice's icon
+		w.ask(e.peer.conn, e.object, prefix+"Selection.GetSelectedChild", func(body []any) {
+			if chosen := objectOf(field[[]any](body, 0)); !chosen.null() {
+				get(w.batch, e.peer, chosen, "Accessible", "Name", &e.text, nil)
+			}
+		}, int32(0))
+	}
+	if e.name == "" && !e.told && (holds || role == "button") {
 		get(w.batch, e.peer, e.object, "Accessible", "Description", &e.about, nil)
 	}
 	if role == "textbox" && e.name == "" {
@@ -103,6 +113,9 @@ func (a *Access) element(ctx context.Context, id surface.ID) (*element, known, e
 		return nil, k, err
 	}
 	w, e := &walk{batch: newBatch(ctx), access: a}, &element{object: k.object, peer: p, details: details{wholeValue: true}}
+	if k.web {
+		e.parent = &element{role: roleDocumentWeb}
+	}
 	w.facts(e)
 	w.extents(e)
 	if w.wait() == nil && !e.has(stateDefunct) {

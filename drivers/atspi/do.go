@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
+	"unicode/utf16"
 
 	"github.com/godbus/dbus/v5"
 
@@ -24,6 +24,8 @@ const (
 	nested     = 50 * time.Millisecond
 	maxActions = 8
 	maxOffered = 12
+
+	setProperty = "org.freedesktop.DBus.Properties.Set"
 )
 
 // pressing lists the actions that mean a click, the best first.
@@ -42,8 +44,7 @@ func (a *Access) Do(ctx context.Context, id surface.ID, in surface.Input) (wire.
 	case surface.Focus:
 		delivered, err = e.send(ctx, e.object, "Component.GrabFocus")
 	case surface.Reveal:
-		const anywhere = uint32(6)
-		delivered, err = e.send(ctx, e.object, "Component.ScrollTo", anywhere)
+		delivered, err = e.reveal(ctx)
 	case surface.Choose:
 		delivered, err = e.choose(ctx, in.Text)
 	case surface.Append, surface.Replace:
@@ -86,7 +87,7 @@ func (e *element) send(ctx context.Context, to object, method string, args ...an
 			}
 			return wire.Yes, nil
 		case <-suspect.C:
-			e.peer.conn.Object(to.Bus, rootPath).Go(prefix+"Accessible.GetState", 0, later)
+			e.peer.conn.Object(to.Bus, rootPath).Go(prefix+"Accessible.GetRole", 0, later)
 		case answer := <-later:
 			if answer.Err == nil && len(sent.Done) == 0 {
 				return wire.Yes, nil
@@ -141,7 +142,7 @@ func (e *element) write(ctx context.Context, in surface.Input) (wire.Delivered, 
 		}
 		number, err := strconv.ParseFloat(strings.TrimSpace(in.Text), 64)
 		if err == nil {
-			return e.send(ctx, e.object, "org.freedesktop.DBus.Properties.Set", prefix+"Value", "CurrentValue", dbus.MakeVariant(number))
+			return e.send(ctx, e.object, setProperty, prefix+"Value", "CurrentValue", dbus.MakeVariant(number))
 		} else if role == "slider" {
 			return wire.No, &surface.Obstacle{Code: wire.Mismatch, What: "takes a number"}
 		}
@@ -153,9 +154,9 @@ func (e *element) write(ctx context.Context, in surface.Input) (wire.Delivered, 
 	case in.Kind == surface.Replace || e.length == 0:
 		return e.send(ctx, e.object, "EditableText.SetTextContents", in.Text)
 	}
-	length := len(in.Text) // GTK counts bytes, and Qt stops at the end of the text
+	length := len(in.Text) // GTK counts bytes; Qt counts UTF-16 units, and pads a shorter text with garbage
 	if e.peer.qt {
-		length = 2 * utf8.RuneCountInString(in.Text)
+		length = len(utf16.Encode([]rune(in.Text)))
 	}
 	return e.send(ctx, e.object, "EditableText.InsertText", e.length, in.Text, int32(length))
 }
@@ -186,7 +187,7 @@ func (e *element) choose(ctx context.Context, value string) (wire.Delivered, err
 		return wire.No, &surface.Obstacle{Code: wire.Mismatch,
 			What: fmt.Sprintf("has no such option among its %d: %.400s", len(names), strings.Join(names[:min(len(names), maxOffered)], ", "))}
 	case len(matches) > 1:
-		return wire.No, &surface.Obstacle{Code: wire.Ambiguous, What: "has several options of that name; click it, and then one of them"}
+		return wire.No, &surface.Obstacle{Code: wire.Ambiguous, What: "has several options of that name", Next: "click it, and then one of them"}
 	case !matches[0].has(stateSensitive):
 		return wire.No, &surface.Obstacle{Code: wire.Mismatch, What: "has that option disabled"}
 	case e.faces&hasSelection == 0 || list.faces&hasAction != 0: // a browser's list, which selects without telling the page

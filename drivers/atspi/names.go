@@ -19,6 +19,7 @@ const (
 	stateSelected        = 1 << 23
 	stateSensitive       = 1 << 24
 	stateShowing         = 1 << 25
+	stateVertical        = 1 << 29
 	stateVisible         = 1 << 30
 	stateIndeterminate   = 1 << 32
 	stateRequired        = 1 << 33
@@ -30,6 +31,7 @@ const (
 // The roles of AtspiRole that need more than a name.
 const (
 	roleComboBox     = 11
+	roleFileChooser  = 19
 	roleFrame        = 23
 	roleMenu         = 33
 	roleMenuBar      = 34
@@ -46,7 +48,7 @@ const (
 // roles names AtspiRole's values as ARIA does. Those that are absent only lay others out.
 var roles = map[uint32]string{
 	1: "text", 2: "dialog", 5: "canvas", 6: "canvas", 7: "checkbox", 8: "menuitemcheckbox", 10: "columnheader", roleComboBox: "combobox",
-	13: "option", 15: "slider", 16: "dialog", 18: "canvas", 19: "dialog", 26: "image", 27: "image", 29: "text", 31: "list", 32: "listitem",
+	13: "option", 15: "slider", 16: "dialog", 18: "canvas", roleFileChooser: "dialog", 26: "image", 27: "image", 29: "text", 31: "list", 32: "listitem",
 	roleMenu: "menu", roleMenuBar: "menubar", 35: "menuitem", 37: "tab", rolePassword: "textbox", rolePopupMenu: "menu", 42: "progressbar",
 	43: "button", 44: "radio", 45: "menuitemradio", 47: "rowheader", 51: "slider", 52: "spinbutton", 54: "status", 55: "table", 56: "cell",
 	57: "columnheader", 58: "rowheader", 60: "terminal", roleText: "textbox", roleToggleButton: "button", 63: "toolbar", 65: "tree", 66: "table",

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"image"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,9 +19,6 @@ const (
 
 var controls = strings.Fields(`button checkbox radio switch menuitem menuitemcheckbox menuitemradio tab link textbox spinbutton slider
 	combobox option treeitem terminal`)
-
-// secretLabel names a field that must be taken for a password's while a toolkit gives no way to tell.
-var secretLabel = regexp.MustCompile(`(?i)passw|passphrase|hasło|contraseña|mot de passe|senha|пароль|密码|パスワード|^pin\b`)
 
 // node says what an element is, as far as that shows without its neighbours.
 func (e *element) node() surface.Node {
@@ -58,7 +54,7 @@ func (e *element) node() surface.Node {
 		writable := e.has(stateEditable) && !e.has(stateReadOnly) || n.Role == "spinbutton" && !e.has(stateReadOnly)
 		set(surface.Editable, writable && n.Role != "terminal")
 		set(surface.ReadOnly, !writable && n.Role != "terminal" && e.has(stateSensitive))
-		set(surface.Password, e.masked || e.peer.gtk4 && e.length == 0 && secretLabel.MatchString(n.Name+e.label+e.hint))
+		set(surface.Password, e.masked)
 		set(surface.Unsure, e.peer.gtk4 && e.length == 0 && !e.has(stateMultiLine) && n.Role == "textbox")
 	case "slider":
 		n.Value, n.Hint, n.State = number(e.number), number(e.low)+" to "+number(e.high), surface.Editable
@@ -67,15 +63,23 @@ func (e *element) node() surface.Node {
 			n.Value = fmt.Sprintf("%.0f%%", 100*e.number/e.high)
 		}
 	case "combobox":
-		if !e.within(roleDocumentWeb) { // the toolkits call it by its choice
-			n.Name, n.Value = "", n.Name
+		if n.Value = e.text; !e.within(roleDocumentWeb) { // the toolkits call it by its choice
+			n.Name, n.Value = "", cmp.Or(e.text, n.Name)
+		}
+	case "dialog":
+		if e.role == roleFileChooser && e.parent != nil {
+			n.Role = ""
+		}
+	case "tab":
+		if e.box.Empty() && e.parent != nil { // of a notebook that hides its tabs
+			n.Role = ""
 		}
 	case "menu":
 		if e.role == roleMenu && n.Name != "" && !e.peer.gtk4 && !e.within(roleDocumentWeb) { // in GTK 3 a menu and its opener are one
 			n.Role, n.State = "menuitem", surface.Collapsed
 		}
 	case "listitem":
-		if e.has(stateSelectable) {
+		if e.has(stateSelectable) || e.parent != nil && e.parent.faces&hasSelection != 0 && e.peer.gtk4 {
 			n.Role = "option"
 		}
 	case "cell":
@@ -86,7 +90,7 @@ func (e *element) node() surface.Node {
 	if n.Name == "" && n.Role != "" {
 		n.Name = strings.TrimRight(cmp.Or(e.label, e.hint), ":* ")
 	}
-	control := slices.Contains(controls, n.Role) || (n.Role == "cell" || n.Role == "columnheader") && !e.within(roleDocumentWeb)
+	control := slices.Contains(controls, n.Role) || (n.Role == "cell" && (n.Name != "" || e.count > 0) || n.Role == "columnheader") && !e.within(roleDocumentWeb)
 	checkable := slices.Contains([]string{"checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio"}, n.Role) ||
 		e.role == roleToggleButton || control && e.has(stateCheckable) && n.Role != "cell"
 	set(surface.Control, control)
@@ -136,7 +140,7 @@ func (e *element) words() (words []string) {
 			words = append(words, child.words()...)
 		}
 	}
-	return words
+	return slices.Compact(words)
 }
 
 // inOrder returns an element's children as they are read: a grid lists them as they were added.
@@ -157,13 +161,11 @@ func (o *outline) inOrder(e *element) (lines [][]*element) {
 	return lines
 }
 
-func (o *outline) id(e *element) surface.ID { return o.access.meet(e.object, e.parent.object, e.index) }
-
 func (o *outline) below(e *element, at place) {
 	for _, line := range o.inOrder(e) {
 		inner := at
 		if len(line) > 1 && roles[e.role] == "table" && roles[line[0].role] != "row" { // the toolkits have cells and no rows
-			row := surface.Node{ID: o.id(line[0]) | madeUp, Depth: at.depth, Role: "row", Box: line[0].box.Union(line[len(line)-1].box)}
+			row := surface.Node{ID: o.access.meet(line[0]) | madeUp, Depth: at.depth, Role: "row", Box: line[0].box.Union(line[len(line)-1].box)}
 			if !row.Box.Overlaps(at.view) {
 				row.State = surface.Offscreen
 			}
@@ -188,8 +190,8 @@ func (o *outline) add(e *element, at place) {
 	case control && n.Name == "" && !n.State.Has(surface.Editable|surface.ReadOnly):
 		n.Name = strings.Join(e.words(), " ")
 	}
-	if control && n.Name == "" {
-		if n.Name = e.about; n.Name == "" && n.Role == "button" && len(e.children) > 0 {
+	if control && n.Name == "" && n.Role != "slider" {
+		if n.Name = strings.TrimSpace(e.about); n.Name == "" && n.Role == "button" && len(e.children) > 0 {
 			n.Name = e.children[0].name // of its icon
 		}
 	}
@@ -214,7 +216,7 @@ func (o *outline) add(e *element, at place) {
 		n.Hint, n.State = fmt.Sprintf("%d entries; scroll for those that are not listed", e.count), n.State|surface.Scrollable
 	}
 	if o.worth(e, n, at) {
-		n.ID = o.id(e)
+		n.ID = o.access.meet(e)
 		o.nodes = append(o.nodes, n)
 		if at.depth, at.said = at.depth+1, n.Name; control && n.Role != "tab" && !n.State.Has(surface.Expanded) {
 			at.owner = n.Role
@@ -233,7 +235,7 @@ func (o *outline) worth(e *element, n surface.Node, at place) bool {
 	case "text", "image":
 		return n.Name != "" && at.owner == "" && n.Name != at.said && (n.Role == "text" || e.within(roleDocumentWeb))
 	case "button":
-		return at.owner != "combobox" && at.owner != "button"
+		return e.parent.role != roleComboBox && at.owner != "combobox" && at.owner != "button"
 	case "cell":
 		return at.owner != "cell"
 	case "menuitem":
@@ -258,8 +260,8 @@ func (o *outline) list(e *element, n *surface.Node) {
 	for _, child := range e.shown() {
 		var names []string
 		for _, option := range child.children {
-			if names = append(names, option.name); option.has(stateSelected) && n.Value == "" && child.role == roleMenu {
-				n.Value = option.name
+			if option.name != "" {
+				names = append(names, option.name)
 			}
 		}
 		if child.role == roleMenu && !child.peer.gtk4 && (e.faces|child.faces)&hasSelection != 0 {

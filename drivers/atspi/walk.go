@@ -71,6 +71,9 @@ func (w *walk) askAll(p peer, bus string) {
 
 func (w *walk) facts(e *element) {
 	if e.told {
+		if e.count < 0 { // it makes its children as they are asked for
+			get(w.batch, e.peer, e.object, "Accessible", "ChildCount", &e.count, nil)
+		}
 		return
 	}
 	e.state = stateDefunct
@@ -167,11 +170,11 @@ func (w *walk) descend(root *element, keep func(*element) bool) error {
 	for level := []*element{root}; len(level) > 0; {
 		unknown := false
 		for _, e := range level {
+			unknown = unknown || !e.told || e.count < 0 || e.scrolls && !e.has(stateShowing)
 			w.facts(e)
 			if !e.told || e.has(stateShowing) || e.scrolls && e.has(stateVisible) {
 				w.extents(e)
 			}
-			unknown = unknown || !e.told || e.scrolls && !e.has(stateShowing)
 		}
 		if unknown && w.wait() != nil {
 			return w.err
@@ -206,7 +209,7 @@ func (w *walk) descend(root *element, keep func(*element) bool) error {
 	return w.wait()
 }
 
-var popover = regexp.MustCompile(`^[A-Z]\w+Popover\w*$`)
+var popover = regexp.MustCompile(`^[A-Z]\w+Popover(Menu)?$`)
 
 // drawn reports whether a person could see an element, at least after scrolling.
 func drawn(e *element) bool {

@@ -29,7 +29,7 @@ func (s *Screen) Deliver(ctx context.Context, in surface.Input) (delivered wire.
 		delivered, err = s.write(ctx, s.aim.node.ID, in)
 	}
 	if errors.Is(err, errors.ErrUnsupported) && s.course.Via == "tree" && in.Kind != surface.Reveal {
-		return wire.No, &surface.Obstacle{Code: wire.Unsupported, What: "cannot be worked that way by accessibility alone; leave via out"}
+		return wire.No, &surface.Obstacle{Code: wire.Unsupported, What: "cannot be worked that way by accessibility alone", Next: "leave via out"}
 	} else if errors.Is(err, errors.ErrUnsupported) {
 		delivered, err = s.byHand(ctx, in)
 		if s.aim.node != nil && s.aim.node.sighted {
@@ -86,7 +86,7 @@ func (s *Screen) byHand(ctx context.Context, in surface.Input) (wire.Delivered, 
 	if in.Kind == surface.Reveal && !p.State.Has(surface.Offscreen) {
 		return wire.Yes, nil
 	} else if in.Kind == surface.Reveal || in.Kind == surface.Choose {
-		return wire.No, &surface.Obstacle{Code: wire.Unsupported, What: "offers no way to do that; scroll with dy, or click it"}
+		return wire.No, &surface.Obstacle{Code: wire.Unsupported, What: "offers no way to do that", Next: "scroll with dy, or click it"}
 	}
 	if err := s.take(ctx); err != nil {
 		return wire.No, err
@@ -131,7 +131,7 @@ func (s *Screen) pointOf(ctx context.Context, p *part, point *image.Point) (imag
 	}
 	box := p.Box.Intersect(image.Rectangle{Max: s.scene.size})
 	if box.Empty() {
-		return image.Point{}, &surface.Obstacle{Code: wire.Unsupported, What: "lies outside the screen; move its window"}
+		return image.Point{}, &surface.Obstacle{Code: wire.Unsupported, What: "lies outside the screen", Next: "move its window"}
 	}
 	return middle(box), nil
 }
@@ -143,7 +143,7 @@ func (s *Screen) reach(ctx context.Context, p *part, point *image.Point) (image.
 	}
 	if p.State.Has(surface.Offscreen) {
 		if _, _, err := s.desk.access.Do(ctx, p.ID, surface.Input{Kind: surface.Reveal}); errors.Is(err, errors.ErrUnsupported) {
-			return image.Point{}, &surface.Obstacle{Code: wire.Unsupported, What: "is out of view; scroll to it with dy"}
+			return image.Point{}, &surface.Obstacle{Code: wire.Unsupported, What: "is out of view", Next: "scroll to it with dy"}
 		}
 		return image.Point{}, &surface.Obstacle{Code: wire.Moving} // the next look finds where it has come to
 	}
@@ -165,7 +165,7 @@ func (s *Screen) reach(ctx context.Context, p *part, point *image.Point) (image.
 			if p.window.Active || inPopup {
 				return at, nil
 			}
-			err = &surface.Obstacle{Code: wire.Unsupported, What: "is in a window that may be behind another; click that window first"}
+			err = &surface.Obstacle{Code: wire.Unsupported, What: "is in a window that may be behind another", Next: "click that window first"}
 		case there != nil && (there.ID == p.window.ID || s.scene.open != 0 && (there.PID == p.window.PID || there.PID == 0)):
 			return at, nil
 		case raised:

@@ -12,6 +12,9 @@ import (
 
 // Desktop is one keyboard, pointer and screen, which several sessions share.
 type Desktop struct {
+	// Name stands for the applications of a screen that does not tell of them, wherever trust is given by name.
+	Name string
+
 	driver Driver
 	access Access        // nil where there is none
 	free   chan struct{} // a lock on the driver

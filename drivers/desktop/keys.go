@@ -92,7 +92,7 @@ func (s *Screen) focus(ctx context.Context) (wire.Delivered, error) {
 		}
 	}
 	if p != nil && !p.State.Has(surface.Editable|surface.ReadOnly) && !slices.Contains([]string{"terminal", "canvas", "document", "cell"}, p.Role) {
-		return wire.No, &surface.Obstacle{Code: wire.Unsupported, What: "takes the focus only by a click, which would use it; click it, or press Tab"}
+		return wire.No, &surface.Obstacle{Code: wire.Unsupported, What: "takes the focus only by a click, which would use it", Next: "click it, or press Tab"}
 	}
 	at, err := s.reach(ctx, p, s.aim.point)
 	if err != nil {
@@ -115,7 +115,7 @@ func (s *Screen) stepTo(ctx context.Context, p *part) (wire.Delivered, error) {
 	nodes := s.scene.nodes
 	goal := slices.IndexFunc(nodes, func(n surface.Node) bool { return n.ID == p.ID })
 	if goal < 0 || s.scene.open == 0 {
-		return wire.No, &surface.Obstacle{Code: wire.Unsupported, What: "has no action, and its place on the screen is not known; click at its x and y"}
+		return wire.No, &surface.Obstacle{Code: wire.Unsupported, What: "has no action, and its place on the screen is not known", Next: "click at its x and y"}
 	}
 	first := goal
 	for first > 0 && nodes[first-1].Depth >= nodes[goal].Depth {

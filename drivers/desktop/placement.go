@@ -59,7 +59,7 @@ func placeOf(f Frame, w Window) placement {
 // screen, and the labels that it finds there once must agree on where the window lies.
 func (s *Screen) anchor(ctx context.Context, p *part) error {
 	const slack = 6 // pixels
-	lost := &surface.Obstacle{Code: wire.Unsupported, What: "has no action for that, and its place on the screen is not known; take a screenshot, and give x and y"}
+	lost := &surface.Obstacle{Code: wire.Unsupported, What: "has no action for that, and its place on the screen is not known", Next: "take a screenshot, and give x and y"}
 	if s.eyes == nil || p.place.known || p.frame.Popup || s.inOpen(p.ID) || !p.window.Active {
 		return lost
 	}

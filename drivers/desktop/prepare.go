@@ -52,6 +52,7 @@ func (s *Screen) Prepare(ctx context.Context, target surface.Target, kind surfac
 	if s.aim.node != nil {
 		spot.Node, spot.Origin = s.aim.node.ID, cmp.Or(spot.Origin, s.aim.node.frame.App)
 	}
+	spot.Origin = cmp.Or(spot.Origin, s.desk.Name)
 	if field := s.aim.field; field != nil {
 		spot.Node, spot.Secret, spot.Plain = field.ID, field.State.Has(surface.Password), !field.State.Has(surface.Password|surface.Unsure)
 	} else if kind == surface.Replace {

@@ -53,10 +53,10 @@ func (c *scene) awaits(before *scene) bool {
 	if c.active == nil {
 		return before.active != nil
 	}
-	return before.tree && (!c.tree && c.window.ID == before.window.ID || c.base.PID == before.base.PID && slices.ContainsFunc(c.frames, func(f Frame) bool {
-		_, shown := c.parts[f.ID]
-		return !f.Popup && !slices.ContainsFunc(before.frames, func(old Frame) bool { return old.ID == f.ID }) && (!f.Active || !shown && f.ID != c.base.ID)
-	}))
+	fresh := func(f Frame) bool {
+		return !f.Popup && !slices.ContainsFunc(before.frames, func(old Frame) bool { return old.ID == f.ID })
+	}
+	return before.tree && before.active != nil && c.active.ID == before.active.ID && c.window.ID == before.window.ID && (!c.tree || slices.ContainsFunc(c.frames, fresh))
 }
 
 // Look returns the course's window, as far as the course needs it.

@@ -140,6 +140,7 @@ type Obstacle struct {
 	Code wire.Code
 	Node ID
 	What string // a description, for when Node is zero or not in the view
+	Next string // what to try, if that is not the usual for its code
 }
 
 func (o *Obstacle) Error() string { return string(o.Code) + ": " + o.What }

@@ -110,7 +110,7 @@ func menu(st *Step) error {
 			return st.clickThrough(path)
 		}
 	}
-	if bar.end[i] > i+1 || bar.Nodes[i].State.Has(surface.Disabled) { // and some are brought up to date only then
+	if bar.end[i] > i+1 || len(path) == 1 || bar.Nodes[i].State.Has(surface.Disabled) { // and some are brought up to date only then
 		return st.clickThrough(path)
 	}
 	delivered, err := st.send(found{bar, i, surface.Target{Node: bar.Nodes[i].ID}}, leftClick, nil)

@@ -24,7 +24,7 @@ func (s *Screen) diff(withFocus bool, limit int) string {
 		how.hide = 0
 	}
 	bare := func(t *tree, i int) bool {
-		return t.Nodes[i].Name == "" && t.Nodes[i].Value == "" && !takesRef(t.Nodes[i])
+		return t.Nodes[i].Name == "" && t.Nodes[i].Value == "" && !takesRef(t.Nodes[i]) || t.Nodes[i].Role == "text" && t.silent(i)
 	}
 
 	// Text that was redrawn as it was is no change.

@@ -28,7 +28,7 @@ func fillable(n surface.Node) bool { return isField(n) || hasOptions(n) }
 func (st *Step) write(target found, kind surface.Kind, text string) (wire.Delivered, error) {
 	var plain bool
 	delivered, err := st.send(target, surface.Input{Kind: kind, Text: text}, func(spot surface.Spot) error {
-		if plain = spot.Plain || kind == surface.Choose; spot.Secret && !wire.Trusts(st.trust, spot.Origin) {
+		if plain = spot.Plain || kind == surface.Choose; spot.Secret && !wire.Trusts(st.cmd.Trust, spot.Origin) {
 			return wire.Errorf(wire.PasswordField, "that is a password field on %s, and text that a model has seen does not go there", spot.Origin).
 				Then("use secret, or add the origin to LIMBIC_TRUST")
 		} else if spot.Secret && !slices.ContainsFunc(target.Nodes, func(n surface.Node) bool { return strings.Contains(n.Name, text) }) {
@@ -43,8 +43,12 @@ func (st *Step) write(target found, kind surface.Kind, text string) (wire.Delive
 	return delivered, err
 }
 
-// TypeSecret puts a value that must never be shown in a password field.
-func (st *Step) TypeSecret(value string) error {
+// secret puts a value that must never be shown in a password field.
+func secret(st *Step) error {
+	value := st.cmd.Secrets[st.Args.Env]
+	if value == "" {
+		return wire.Errorf(wire.NotFound, "%s is not set", st.Args.Env).Then("set it where brain do or brain mcp is started")
+	}
 	st.session.secrets.Keep(value)
 	return st.confirm(st.await(st.Args.Locator, editable, func(target found) (wire.Delivered, error) {
 		return st.send(target, surface.Input{Kind: surface.Replace, Text: value}, func(spot surface.Spot) error {

@@ -17,6 +17,9 @@ func (st *Step) send(target found, in surface.Input, allow func(surface.Spot) er
 	ctx, cancel := st.patient(time.Duration(len(in.Text))*perByte + time.Duration(max(in.Count, 1))*st.screen.course.Duration)
 	defer cancel()
 	spot, err := st.screen.Surface.Prepare(ctx, target.Target, in.Kind)
+	if i := st.screen.tree.index(spot.Node); i >= 0 && st.screen.tree.Nodes[i].State.Has(surface.Unsure) {
+		spot.Secret = spot.Secret || st.screen.tree.Nodes[i].State.Has(surface.Password)
+	}
 	if err == nil && allow != nil {
 		err = allow(spot)
 	}

@@ -322,5 +322,5 @@ func (st *Step) explain(target found, loc Locator, obstacle *surface.Obstacle) e
 	case wire.Disabled:
 		return wire.Errorf(wire.Disabled, "%s %s", subject, obstacle.What).Then("do what enables it first")
 	}
-	return wire.Errorf(obstacle.Code, "%s %s", subject, obstacle.What).Then("correct the target or the value; analyze shows what is there")
+	return wire.Errorf(obstacle.Code, "%s %s", subject, obstacle.What).Then("%s", cmp.Or(obstacle.Next, "correct the target or the value; analyze shows what is there"))
 }

@@ -11,6 +11,12 @@ import (
 // silent reports whether node i is a wrapper that a reader can do without.
 func (t *tree) silent(i int) bool {
 	node := t.Nodes[i]
+	// A label is said by its field.
+	for _, j := range []int{i + 1, i - 1} {
+		if node.Role == "text" && j >= 0 && j < len(t.Nodes) && isField(t.Nodes[j]) && t.Nodes[j].Name == strings.TrimRight(node.Name, ": ") && node.Name != "" {
+			return true
+		}
+	}
 	if node.Name != "" || node.Value != "" || takesRef(node) {
 		return false
 	}

@@ -55,6 +55,7 @@ type Args struct {
 	Key     string
 	Text    string
 	Value   string
+	Env     string
 	Clear   bool
 	Submit  bool
 	Checked *bool
@@ -80,14 +81,14 @@ type run struct {
 	ctx     context.Context
 	session *Session
 	place   Place
-	trust   []string
+	cmd     wire.Command
 	current *Screen // its tree was taken during this command
 	dirty   bool    // input has been sent since
 }
 
 // Run carries out a call.
-func (s *Session) Run(ctx context.Context, place Place, call catalog.Call, trust []string) wire.Result {
-	step := (&run{ctx: ctx, session: s, place: place, trust: trust}).perform(call)
+func (s *Session) Run(ctx context.Context, place Place, call catalog.Call, cmd wire.Command) wire.Result {
+	step := (&run{ctx: ctx, session: s, place: place, cmd: cmd}).perform(call)
 	step.report()
 	s.secrets.Scrub(&step.Result)
 	return step.Result
@@ -129,7 +130,7 @@ func Shared(name string) Verb {
 		"analyze": analyze, "find": find, "read": read, "screenshot": screenshot, "wait_for": waitFor,
 		"click": click, "hover": hover, "focus": focus, "scroll": scroll, "drag": drag, "key": key,
 		"type": typeText, "select": choose, "check": check, "fill_form": fillForm, "batch": batch,
-		"menu": menu, "pointer_down": pointer(surface.Down), "pointer_up": pointer(surface.Up),
+		"secret": secret, "menu": menu, "pointer_down": pointer(surface.Down), "pointer_up": pointer(surface.Up),
 	}[name]
 	if verb == nil {
 		return func(*Step) error {

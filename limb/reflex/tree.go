@@ -1,6 +1,8 @@
 package reflex
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -60,9 +62,20 @@ func newTree(view *surface.View, last *tree) *tree {
 			}
 		}
 	}
+	for i, node := range t.Nodes {
+		if node.State.Has(surface.Unsure) && secretLabel.MatchString(cmp.Or(node.Name, node.Hint)) {
+			if &t.Nodes[0] == &view.Nodes[0] {
+				t.Nodes = slices.Clone(view.Nodes)
+			}
+			t.Nodes[i].State |= surface.Password
+		}
+	}
 	t.nodes = t.Nodes
 	return t
 }
+
+// secretLabel names a field that must be taken for a password's where the screen gives no way to tell.
+var secretLabel = regexp.MustCompile(`(?i)passw|passphrase|hasło|contraseña|mot de passe|senha|пароль|密码|パスワード|^pin\b`)
 
 func isField(n surface.Node) bool {
 	return n.State.Has(surface.Editable|surface.Checkable|surface.NativeList) || n.Role == "combobox" || n.Role == "listbox" || n.Role == "slider"

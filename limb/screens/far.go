@@ -67,5 +67,7 @@ func (f Far) Open(ctx context.Context, stateDir string) (*desktop.Desktop, error
 	if err != nil {
 		return nil, err
 	}
-	return desktop.New(driver, nil), nil
+	desk := desktop.New(driver, nil)
+	desk.Name = f.Name
+	return desk, nil
 }

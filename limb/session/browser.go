@@ -50,7 +50,7 @@ type browserArgs struct {
 func (p *browserPlace) Verb(name string) reflex.Verb {
 	verb := map[string]func(*reflex.Step, browserArgs) error{
 		"navigate": p.navigate, "back": p.history(-1), "forward": p.history(1), "reload": p.history(0),
-		"dialog": p.dialog, "secret": p.secret, "eval": p.eval, "links": p.links, "requests": p.requests, "console": p.console,
+		"dialog": p.dialog, "eval": p.eval, "links": p.links, "requests": p.requests, "console": p.console,
 		"tabs_list": p.listTabs, "tabs_open": p.openTab, "tabs_switch": p.switchTab, "tabs_close": p.closeTab,
 		"attach": p.attach, "pdf": p.pdf, "file_fetch": p.fetch, "file_download": p.download,
 	}[name]

@@ -95,14 +95,6 @@ func (p *browserPlace) dialog(st *reflex.Step, args browserArgs) error {
 	return st.Settle()
 }
 
-func (p *browserPlace) secret(st *reflex.Step, args browserArgs) error {
-	value := p.cmd.Secrets[args.Env]
-	if value == "" {
-		return wire.Errorf(wire.NotFound, "%s is not set", args.Env).Then("set it where brain do or brain mcp is started")
-	}
-	return st.TypeSecret(value)
-}
-
 func (p *browserPlace) eval(st *reflex.Step, args browserArgs) error {
 	if err := st.Read(); err != nil {
 		return err

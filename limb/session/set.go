@@ -162,7 +162,7 @@ func (s *Set) Do(ctx context.Context, cmd wire.Command, call catalog.Call, grant
 	if call.Action.Scheme == "desktop" {
 		place := &desktopPlace{displays: s.displays, session: in, cmd: cmd}
 		defer place.leave()
-		return in.reflex.Run(ctx, place, call, cmd.Trust)
+		return in.reflex.Run(ctx, place, call, cmd)
 	}
 	place := &browserPlace{set: s, session: in, ctx: ctx, cmd: cmd, grants: grants}
 	defer place.leave()
@@ -170,7 +170,7 @@ func (s *Set) Do(ctx context.Context, cmd wire.Command, call catalog.Call, grant
 	if err := place.receive(); err != nil {
 		return wire.Failure(err, wire.No)
 	}
-	return in.reflex.Run(ctx, place, call, cmd.Trust)
+	return in.reflex.Run(ctx, place, call, cmd)
 }
 
 // Names lists the sessions.

@@ -85,6 +85,9 @@ var (
 			{Name: "fields", Type: Fields, Required: true, Help: "each a locator and a value"},
 			{Name: "submit", Type: Boolean, Help: "submit the form afterwards"},
 		}}
+	secret = Action{Verb: "secret", Grant: "secrets", Target: MustTarget, Example: "name=Password&env=LIMBIC_SECRET_SHOP",
+		Help: "Fill a password field with a value that is never shown or stored",
+		Args: []Arg{{Name: "env", Type: Secret, Required: true, Help: "the caller's variable that holds it, LIMBIC_SECRET_..."}}}
 	waitFor = Action{Verb: "wait_for", Query: true, Example: "expect=text~Saved", Phrases: []string{"wait for {expect}"},
 		Help: "Wait until every expect holds",
 		Args: []Arg{{Name: expect.Name, Type: Expects, Required: true, Help: expect.Help}}}
@@ -109,9 +112,7 @@ var Actions = slices.Concat(
 				{Name: "accept", Type: Boolean, Required: true, Help: "OK or Cancel"},
 				{Name: "text", Type: String, Typed: true, Help: "the answer to a prompt"},
 			}},
-		Action{Verb: "secret", Grant: "secrets", Target: MustTarget, Example: "name=Password&env=LIMBIC_SECRET_SHOP",
-			Help: "Fill a password field with a value that is never shown or stored",
-			Args: []Arg{{Name: "env", Type: Secret, Required: true, Help: "the caller's variable that holds it, LIMBIC_SECRET_..."}}},
+		secret,
 		Action{Verb: "attach", Grant: "browser.upload", Target: MustTarget, Example: "name=Attach&artifact=" + strings.Repeat("0", 64) + "&filename=cv.pdf",
 			Help: "Upload a file: give it to a file input, or to the button that opens its picker",
 			Args: []Arg{
