@@ -59,8 +59,8 @@ func (d *Driver) AwaitFocus(ctx context.Context, _ image.Point) (bool, error) {
 
 // onKeyboard refuses what a US keyboard has no key for, since RDP carries only the places of keys.
 func onKeyboard(text string) error {
-	if i := strings.IndexFunc(text, func(r rune) bool { return r > unicode.MaxASCII }); i >= 0 {
-		return wire.Errorf(wire.Unsupported, "RDP carries only the keys of a US keyboard, which has no %.1q", text[i:]).
+	if strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return wire.Errorf(wire.Unsupported, "RDP carries only the keys of a US keyboard, and the text has other characters").
 			Then("keep to ASCII, or run a limb on that machine itself")
 	}
 	return nil

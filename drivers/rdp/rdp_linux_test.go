@@ -103,7 +103,7 @@ func TestKeysAndTheSessionsEnd(t *testing.T) {
 
 	var told atomic.Bool
 	d.Watch(func(area image.Rectangle) { told.CompareAndSwap(false, area.Empty() && !d.Alive()) })
-	must(t, d.client.cmd.Process.Kill())
+	desk.Run(t, "tigervncconfig", "-disconnect") // xrdp ends the session when it loses its desktop
 	drivertest.Until(t, "word of the session's end", told.Load)
 	if delivered, err := d.Point(t.Context(), desktop.Pointer{}); delivered != wire.No || !wire.Is(err, wire.Crashed) {
 		t.Errorf("with no session, delivered %s: %v", delivered, err)

@@ -5,8 +5,7 @@ import (
 	"compress/zlib"
 	"context"
 	"strings"
-
-	"golang.org/x/text/encoding/charmap"
+	"unicode"
 
 	"limbic/protocol/wire"
 )
@@ -78,8 +77,11 @@ func (d *Driver) readCutText(r *reader) {
 	switch r.copy(&body, max(length, -length)); {
 	case r.err != nil:
 	case length >= 0:
-		text, _ := charmap.ISO8859_1.NewDecoder().String(body.String()) // every byte is a character
-		d.hold(theirs, text)
+		var text strings.Builder
+		for _, latin := range body.Bytes() {
+			text.WriteRune(rune(latin))
+		}
+		d.hold(theirs, text.String())
 	default:
 		if err := d.readExtended(&reader{from: &body}); err != nil {
 			r.fail("a bad clipboard message (%v)", err)
@@ -151,10 +153,12 @@ func (d *Driver) WriteClipboard(ctx context.Context, text string) error {
 		return wire.Errorf(wire.TooLarge, "a VNC server takes at most %d bytes for its clipboard", maxCut).Then("paste the text in parts")
 	// x11vnc claims all of the extension but notices, and drops the text that comes by it.
 	case caps&clipText == 0 || caps&clipNotify == 0:
-		latin, err := charmap.ISO8859_1.NewEncoder().Bytes([]byte(text))
-		if err != nil {
-			return wire.Errorf(wire.Unsupported, "this VNC server's clipboard carries only Latin-1, and the text has other characters").
-				Then("type the text, or use a server with the extended clipboard, such as TigerVNC")
+		var latin []byte
+		for _, r := range text {
+			if latin = append(latin, byte(r)); r > unicode.MaxLatin1 {
+				return wire.Errorf(wire.Unsupported, "this VNC server's clipboard carries only Latin-1, and the text has other characters").
+					Then("type the text, or use a server with the extended clipboard, such as TigerVNC")
+			}
 		}
 		message = pack(msgCutText, [3]byte{}, uint32(len(latin)), latin)
 	default:

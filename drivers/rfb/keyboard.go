@@ -15,8 +15,8 @@ import (
 
 const (
 	maxRun = 128 // characters sent between looks at the context
-	// maxForeign is how many keycodes TigerVNC has to spare. It gives one to each character
-	// that its layout lacks, for good, and drops those that come after.
+	// maxForeign is just under the 19 keycodes that TigerVNC has to spare. It gives one to
+	// each character that its layout lacks, for good, and drops those that come after.
 	maxForeign = 18
 
 	symTab      = 0xff09
@@ -116,7 +116,7 @@ func (d *Driver) admit(now state, text string) (wire.Delivered, error) {
 			foreign[r] = true
 		}
 		if len(foreign) > maxForeign {
-			return wire.No, wire.Errorf(wire.Unsupported, "this VNC server has keys for at most %d different characters beyond ASCII, and would drop %q", maxForeign, r).
+			return wire.No, wire.Errorf(wire.Unsupported, "this VNC server has keys for at most %d different characters beyond ASCII, and the text would need more", maxForeign).
 				Then("write the text to the clipboard, then paste it")
 		}
 	}

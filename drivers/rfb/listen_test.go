@@ -69,7 +69,7 @@ func stage(t *testing.T) (d *Driver, say func([]byte), heard func() []byte) {
 		}
 		return all
 	}
-	go func() { _, _ = d.Size(t.Context()) }()
+	go func() { _, _ = d.Size(t.Context()) }() // as Open does
 	heard()
 	say(update(solid(0, 0, 8, 8, 0)))
 	heard()

@@ -51,6 +51,7 @@ type Driver struct {
 	changed atomic.Pointer[func(image.Rectangle)]
 	life    context.Context // its cause says why the connection ended
 	end     context.CancelCauseFunc
+	ending  sync.Once
 	workers sync.WaitGroup
 	used    chan struct{} // tells of each call
 
@@ -166,6 +167,7 @@ func start(link io.ReadWriteCloser, size image.Point, encodings []int32) *Driver
 	extensions := []int32{encDesktopSize, encExtendedSize, encLastRect, encCursor, encLEDState, encFence, encClipboard}
 	d.send(pack(msgPixelFormat, [3]byte{}, pixelFormat,
 		msgEncodings, byte(0), uint16(len(encodings)+len(extensions)), encodings, extensions))
+	d.wake()
 	d.workers.Go(func() { d.stop(d.listen(&reader{from: bufio.NewReaderSize(link, 1<<16)})) })
 	d.workers.Go(d.write)
 	d.workers.Go(d.doze)
@@ -173,9 +175,11 @@ func start(link io.ReadWriteCloser, size image.Point, encodings []int32) *Driver
 }
 
 func (d *Driver) stop(cause error) {
-	d.end(wire.Errorf(wire.Crashed, "the link to the VNC server ended: %s", describe(cause)).Then("check that the server runs, then repeat"))
-	_ = d.link.Close()
-	d.report(image.Rectangle{})
+	d.ending.Do(func() {
+		d.end(wire.Errorf(wire.Crashed, "the link to the VNC server ended: %s", describe(cause)).Then("check that the server runs, then repeat"))
+		_ = d.link.Close()
+		d.report(image.Rectangle{})
+	})
 }
 
 // send queues messages. They leave in one write, so this process's death cannot part a press from its release.

@@ -50,6 +50,14 @@ func (d *Driver) doze() {
 	}
 }
 
+// wake makes a frame if there is none, and asks for all of it.
+func (d *Driver) wake() {
+	if f := &d.decoder; f.pixels == nil {
+		f.pixels = image.NewRGBA(f.bounds())
+		d.send(request(f.bounds(), false))
+	}
+}
+
 // ready begins every call. It returns once the frame is whole and is being kept up to date.
 func (d *Driver) ready(ctx context.Context) (state, error) {
 	if err := cmp.Or(context.Cause(d.life), ctx.Err()); err != nil {
@@ -62,10 +70,7 @@ func (d *Driver) ready(ctx context.Context) (state, error) {
 	if err := d.lock(ctx); err != nil {
 		return state{}, err
 	}
-	if f := &d.decoder; f.pixels == nil {
-		f.pixels = image.NewRGBA(f.bounds())
-		d.send(request(f.bounds(), false))
-	}
+	d.wake()
 	d.unlock()
 	return d.await(ctx, func(s state) bool { return s.whole })
 }
