@@ -218,6 +218,7 @@ func (f *fakePortal) start(sender dbus.Sender, session dbus.ObjectPath, _ string
 }
 
 func TestConsentIsRemembered(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "")
 	f, path := newFakePortal(t, r), r.dir+"/state/"+tokenFile
 	opens := func(dialogs int) string {
@@ -247,6 +248,7 @@ func TestConsentIsRemembered(t *testing.T) {
 }
 
 func TestPortalClipboardAndStop(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "")
 	f := newFakePortal(t, r)
 	d := r.open(t, "portal")

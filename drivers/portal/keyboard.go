@@ -15,11 +15,6 @@ import (
 )
 
 const (
-	// A compositor disconnects an application that falls a few hundred events behind,
-	// so after a burst of characters the rest keep a pace.
-	burst = 64
-	pace  = 4 * time.Millisecond
-
 	capsLimit = time.Second          // for Caps Lock to show that it was pressed
 	recheck   = 2 * time.Millisecond // paces that wait
 )
@@ -124,18 +119,6 @@ func (d *Driver) Type(ctx context.Context, text string) (wire.Delivered, error) 
 			Then("take a screenshot, then type only what is missing")
 	}
 	return delivered, err
-}
-
-// carryOn returns when the next character is due, unless the typing must stop.
-func (d *Driver) carryOn(ctx context.Context, done int) error {
-	switch {
-	case done == 0:
-		return nil
-	case done < burst:
-		return ctx.Err()
-	}
-	due := time.Now().Add(pace)
-	return cmp.Or(d.bus.unlocked(ctx), d.screen.wake(ctx), pause(ctx, time.Until(due)))
 }
 
 // Press presses a chord, calls during unless it is nil, and releases the chord.

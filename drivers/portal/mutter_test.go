@@ -4,6 +4,7 @@ package portal
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"fmt"
 	"image"
@@ -24,6 +25,7 @@ import (
 var usual = image.Pt(1280, 720)
 
 func TestMutterConforms(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "")
 	drivertest.Conform(t, r.Desktop, r.open(t, "mutter"))
 }
@@ -56,6 +58,7 @@ func aims(t *testing.T, d *Driver, p *drivertest.Probe, box image.Rectangle) {
 }
 
 func TestScaledMonitor(t *testing.T) {
+	t.Parallel()
 	for _, tt := range []struct {
 		name, setup string
 		scale       float64
@@ -70,6 +73,7 @@ func TestScaledMonitor(t *testing.T) {
 }
 
 func TestTwoMonitors(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, logicalLayout+`set -- "$@" --virtual-monitor 1600x1200`, "DESK_SIZE=1600x1200")
 	r.configure(t, placing{"Meta-0", "1600x1200", 800, 100, 1}, placing{"Meta-1", "1600x1200", 0, 0, 2})
 	d := r.open(t, "mutter")
@@ -110,6 +114,7 @@ func press(t *testing.T, d *Driver, keys string) {
 
 // Whatever a layout is said to have must arrive, and the rest must be refused whole.
 func TestLayouts(t *testing.T) {
+	t.Parallel()
 	for _, tt := range []struct{ symbols, has, lacks string }{
 		{"us", "az~^`<>|", "é世¦"},
 		{"de", "yzÄß@€{|µ", "é^`¿"},
@@ -157,6 +162,7 @@ type locker struct{ active atomic.Bool }
 
 func (l *locker) GetActive() (bool, *dbus.Error) { return l.active.Load(), nil }
 
+// This test and TestCompositorDies count this process's children, so they run alone.
 func TestSession(t *testing.T) {
 	r := newRig(t, "")
 	d := r.open(t, "mutter")
@@ -226,7 +232,7 @@ func TestSession(t *testing.T) {
 		drivertest.Until(t, "a later frame", func() bool { return shows(t, 7) })
 		picture, err := d.Capture(t.Context(), field)
 		must(t, err)
-		if strings.Trim(string(picture.Pix), "\xff") != "" {
+		if bytes.Count(picture.Pix, []byte{0xff}) != len(picture.Pix) {
 			t.Error("the empty field is not all white")
 		}
 	})
@@ -261,6 +267,7 @@ func TestSession(t *testing.T) {
 }
 
 func TestChildDiesWithItsParent(t *testing.T) {
+	t.Parallel()
 	if os.Getenv("PORTAL_PARENT") != "" {
 		_, err := Open(t.Context(), os.Getenv, "")
 		fmt.Println(err)
@@ -288,6 +295,7 @@ func TestChildDiesWithItsParent(t *testing.T) {
 }
 
 func TestMissingParts(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "")
 	for _, tt := range []struct {
 		change map[string]string

@@ -10,8 +10,10 @@ import (
 	"limbic/protocol/wire"
 )
 
-// consentLimit is how long a consent dialog stays open, and its answer is kept, with nobody asking.
-const consentLimit = 10 * time.Minute
+const (
+	consentLimit = 10 * time.Minute // a consent dialog stays open, and its answer is kept, with nobody asking
+	startLimit   = time.Minute      // for what comes before that dialog, and for what comes after
+)
 
 // attempt is a session being started. It outlives the Open that began it, because a person is slower than a command.
 type attempt struct {
@@ -77,6 +79,8 @@ func join(key attemptKey, getenv func(string) string) (a *attempt, fresh bool) {
 	attempts[key] = a
 	go func() {
 		defer close(a.done)
+		d.stall = time.AfterFunc(startLimit, d.bus.end)
+		defer d.stall.Stop()
 		if err := d.start(d.bus.life, key); err != nil {
 			a.err = startError(err, d.Alive())
 			_ = d.Close()
@@ -102,7 +106,7 @@ func startError(err error, alive bool) error {
 		return err
 	}
 	if !alive {
-		err = errors.New("it ended the session")
+		err = errors.New("it ended the session, or did not answer")
 	}
 	return wire.Errorf(wire.NoDisplay, "the desktop would not share its screen: %.200v", err).
 		Then("check that PipeWire and xdg-desktop-portal run in that session, then repeat")

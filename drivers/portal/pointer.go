@@ -80,13 +80,14 @@ func (d *Driver) Wheel(ctx context.Context, at, notches image.Point) (wire.Deliv
 		if d.screen.monitorAt(at) == nil {
 			return wire.No, errNoMonitor(at)
 		}
-		err := d.move(lasting, at)
+		err, done := d.move(lasting, at), 0
 		for axis, steps := range []int{notches.Y, notches.X} {
 			// One at a time, as a real wheel turns: an application may count events and not steps.
 			for step := cmp.Compare(steps, 0); steps != 0 && err == nil; steps -= step {
-				if err = ctx.Err(); err == nil {
+				if err = d.carryOn(ctx, done); err == nil {
 					err = d.session.notify(lasting, "PointerAxisDiscrete", uint32(axis), int32(step))
 				}
+				done++
 			}
 		}
 		return sent(err)

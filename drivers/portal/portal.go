@@ -20,9 +20,18 @@ import (
 	"limbic/protocol/wire"
 )
 
-// grace is how long input may go on after its context ends, to let go of keys. A desktop
-// that needs longer is hung: its session is ended, which lets go of them too.
-const grace = time.Second
+const (
+	// grace is how long input may go on after its context ends, to let go of keys. A desktop
+	// that needs longer is hung: its session is ended, which lets go of them too.
+	grace = time.Second
+
+	// A compositor disconnects an application that falls a few hundred events
+	// behind, so after a burst of characters or notches the rest keep a pace.
+	burst = 64
+	pace  = 4 * time.Millisecond
+	// lookEvery is how many of the paced ones go between looks at the screen's lock.
+	lookEvery = 8
+)
 
 // session is a started remote desktop session. Both kinds have much the same
 // methods, and differ in how they spell the arguments.
@@ -57,6 +66,7 @@ type Driver struct {
 	fellShort bool        // placing it there did
 	lastInput time.Time
 
+	stall   *time.Timer // ends a start that hangs
 	asking  atomic.Bool // the consent dialog may be on the screen
 	changed atomic.Pointer[func(image.Rectangle)]
 	closing sync.Once
@@ -190,6 +200,21 @@ func (d *Driver) finish(ctx context.Context, work func(lasting context.Context) 
 		err = d.explain(err)
 	}
 	return delivered, err
+}
+
+// carryOn returns when the next character or notch is due, unless they must stop.
+func (d *Driver) carryOn(ctx context.Context, done int) error {
+	switch {
+	case done == 0:
+		return nil
+	case done < burst:
+		return ctx.Err()
+	case done%lookEvery == 0:
+		if err := d.ready(ctx); err != nil {
+			return err
+		}
+	}
+	return pause(ctx, pace)
 }
 
 // sent is the outcome of input that was on its way.

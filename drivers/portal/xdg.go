@@ -71,9 +71,11 @@ func (d *Driver) startPortal(ctx context.Context, stateDir string) error {
 		}
 	}
 
+	d.stall.Stop()
 	d.asking.Store(true)
 	started, err := x.request(ctx, portalRemote+".Start", options{}, x.handle, "")
 	d.asking.Store(false)
+	d.stall.Reset(startLimit)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"image"
 	"image/color"
 	"testing"
+	"time"
 
 	"limbic/drivers/desktop"
 	"limbic/drivers/drivertest"
@@ -20,16 +21,17 @@ type gnome struct {
 	scale  int
 }
 
+// serve runs a part of the portal, until it has its name on the bus.
+func (r rig) serve(t *testing.T, program, name string) {
+	conn := r.bus(t)
+	drivertest.Start(t, r.Command("/usr/libexec/"+program))
+	drivertest.Until(t, program, func() bool { return conn.BusObject().Call("org.freedesktop.DBus.GetNameOwner", 0, name).Err == nil })
+}
+
 func withPortal(t *testing.T, r rig, scale int) gnome {
 	g, conn := gnome{r, r.open(t, "mutter"), scale}, r.bus(t)
-	for _, part := range [][2]string{
-		{"xdg-desktop-portal-gnome", "org.freedesktop.impl.portal.desktop.gnome"}, {"xdg-desktop-portal", portalService},
-	} {
-		drivertest.Start(t, r.Command("/usr/libexec/"+part[0]))
-		drivertest.Until(t, part[0], func() bool {
-			return conn.BusObject().Call("org.freedesktop.DBus.GetNameOwner", 0, part[1]).Err == nil
-		})
-	}
+	r.serve(t, "xdg-desktop-portal-gnome", "org.freedesktop.impl.portal.desktop.gnome")
+	r.serve(t, "xdg-desktop-portal", portalService)
 	drivertest.Until(t, "the portal to offer remote control", func() bool {
 		offered, _ := portalOffered(t.Context(), &bus{conn: conn})
 		return offered
@@ -40,9 +42,15 @@ func withPortal(t *testing.T, r rig, scale int) gnome {
 // accent is the colour of the dialog's Share button, and of a switch that is on.
 var accent = color.RGBA{53, 132, 228, 255}
 
+// aside takes the pointer off whatever it would tint.
+func (g gnome) aside(t *testing.T) {
+	delivered(t)(g.person.Point(t.Context(), desktop.Pointer{At: image.Pt(9, 9)}))
+}
+
 // ask has Open give up while the dialog is showing, and returns the middle of the Share button.
 func (g gnome) ask(t *testing.T) image.Point {
 	t.Helper()
+	g.aside(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	failed := make(chan error, 1)
@@ -52,6 +60,9 @@ func (g gnome) ask(t *testing.T) image.Point {
 	}()
 	var share image.Rectangle
 	drivertest.Until(t, "the dialog", func() bool {
+		if len(failed) > 0 {
+			t.Fatalf("Open did not wait: %v", <-failed)
+		}
 		share = find(t, g.person, accent)
 		return share.Dy() >= 34*g.scale
 	})
@@ -72,11 +83,12 @@ func (g gnome) answer(t *testing.T, button image.Point) {
 func (g gnome) allow(t *testing.T) *Driver {
 	t.Helper()
 	share := g.ask(t)
-	if again := g.ask(t); again != share {
-		t.Fatalf("the Share button went from %v to %v", share, again)
-	}
+	brief, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	_, err := Open(brief, g.Getenv, g.dir+"/state")
+	refused(t, err, wire.Timeout, "nobody has answered")
 	click(t, g.person, share.Add(image.Pt(-26, 200).Mul(g.scale)))
-	delivered(t)(g.person.Point(t.Context(), desktop.Pointer{At: image.Pt(9, 9)}))
+	g.aside(t)
 	drivertest.Until(t, "the switch for remote interaction", func() bool { return find(t, g.person, accent).Dy() > 150*g.scale })
 	g.answer(t, share)
 	must(t, g.person.Close())
@@ -84,6 +96,7 @@ func (g gnome) allow(t *testing.T) *Driver {
 }
 
 func TestRealPortal(t *testing.T) {
+	t.Parallel()
 	g := withPortal(t, newRig(t, ""), 1)
 	share := g.ask(t)
 	g.answer(t, image.Pt(usual.X-share.X, share.Y))
@@ -106,9 +119,17 @@ func TestRealPortal(t *testing.T) {
 }
 
 func TestRealPortalScaled(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, logicalLayout, "DESK_SIZE=1600x1200")
 	r.configure(t, placing{"Meta-0", "1600x1200", 0, 0, 2})
 	d := withPortal(t, r, 2).allow(t)
 	aims(t, d, r.probe(t, d, image.Pt(1600, 1200)), image.Rect(0, 0, 1600, 1200))
 	dies(t, d, func() { r.killMutter(t) })
+}
+
+func TestPortalWithoutRemoteControl(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "", "XDG_DESKTOP_PORTAL_DIR="+t.TempDir())
+	r.serve(t, "xdg-desktop-portal", portalService)
+	r.open(t, "mutter")
 }
