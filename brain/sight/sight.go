@@ -7,6 +7,7 @@ import (
 	"context"
 	"image"
 	"slices"
+	"sync"
 
 	"limbic/protocol/tiles"
 	"limbic/protocol/wire"
@@ -22,8 +23,13 @@ type Sight struct {
 	OCR      Reader
 	Detector Reader // may be nil
 
-	cache cache
+	cache   cache
+	prepare sync.Once
+	reading chan struct{} // has a token for each glimpse that is being answered
 }
+
+// maxReading is how many glimpses are unpacked at a time. The rest wait as tiles, which are small.
+const maxReading = 4
 
 // Close forgets the frames. The Readers are left to their owner.
 func (s *Sight) Close() { s.cache.close() }
@@ -85,11 +91,19 @@ func (v *Viewing) keep(f *frame) *entry {
 
 // Answer tells a limb what the tiles of a glimpse show.
 func (v *Viewing) Answer(ctx context.Context, glimpse wire.Glimpse, data []byte) wire.Sight {
+	s := v.sight
+	s.prepare.Do(func() { s.reading = make(chan struct{}, maxReading) })
+	select {
+	case s.reading <- struct{}{}:
+		defer func() { <-s.reading }()
+	case <-ctx.Done():
+		return wire.Sight{Held: v.Held(), Error: wire.AsError(ctx.Err())}
+	}
 	f, err := v.decode(data)
 	v.held = slices.DeleteFunc(v.held, func(e *entry) bool {
 		needed := slices.Contains(glimpse.Keep, e.id)
 		if !needed {
-			v.sight.cache.unpin(e)
+			s.cache.unpin(e)
 		}
 		return !needed
 	})
@@ -100,7 +114,7 @@ func (v *Viewing) Answer(ctx context.Context, glimpse wire.Glimpse, data []byte)
 				v.held = append(v.held, e)
 			}
 		}
-		sightings, err = v.sight.read(ctx, f.image())
+		sightings, err = s.read(ctx, f.image())
 	}
 	if err != nil {
 		return wire.Sight{Held: v.Held(), Error: wire.AsError(err)}
