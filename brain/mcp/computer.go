@@ -14,7 +14,7 @@ import (
 	"limbic/protocol/wire"
 )
 
-const computerHelp = "Drive a desktop, as browser does; ref or name beats coordinate (screenshot pixels). " +
+const computerHelp = "Drive a desktop, like browser; ref or name beats coordinate (screenshot pixels). " +
 	"menu(path:File>Save) open_app(name) window_focus(window) key(text,repeat) hold_key(text,duration) " +
 	"zoom(region:x0,y0,x1,y1); a click's text is keys to hold."
 

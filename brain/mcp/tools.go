@@ -35,7 +35,7 @@ func (s *session) tools(full bool) []tool {
 	}
 	if !full {
 		return append(tools,
-			tool{"browser", "Drive a browser. navigate and analyze list the page. Own arguments: " + signatures(actionsOf("browser")),
+			tool{"browser", "Drive a browser. navigate and analyze list the page. " + signatures(actionsOf("browser")),
 				flat(actionsOf("browser"), true, rare), false, s.browser},
 			tool{"computer", computerHelp, computerSchema(), false, s.computer})
 	}

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/webp" // and the third
 
 	"limbic/limb/reflex"
 	"limbic/protocol/tiles"

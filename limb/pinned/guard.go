@@ -87,7 +87,7 @@ func (r *run) ask(check catalog.Call, patience time.Duration) (answer *wire.Resu
 	check.Args = maps.Clone(check.Args)
 	check.Args["timeout"] = patience.String()
 	if Handles(check.Action) {
-		answer = new(r.Limb.Do(r.ctx, r.cmd, check, r.inner))
+		answer = new(r.Do(r.ctx, r.cmd, check, r.inner))
 	} else {
 		answer = new(r.inner(r.ctx, check))
 	}

@@ -20,6 +20,23 @@ func TestEveryRowHasAHandler(t *testing.T) {
 	}
 }
 
+// A look would count as the caller's own, so that a button which has changed its meaning could be pressed.
+func TestPressDoesNotLookFirst(t *testing.T) {
+	call, err := catalog.Resolve("ui://element/press?element_id=e1", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := Limb{}.Do(t.Context(), wire.Command{}, call, func(_ context.Context, inner catalog.Call) wire.Result {
+		if inner.Action.Verb != "click" {
+			t.Errorf("it began with %s", inner.Action.URI())
+		}
+		return wire.Failure(wire.Errorf(wire.Unsupported, "no tree").Then("leave via out"), wire.No)
+	})
+	if got.OK() || !strings.Contains(got.Error.Next, "desktop://screen/click") {
+		t.Errorf("got %+v", got.Error)
+	}
+}
+
 // These are the outcomes that no real screen gives on demand.
 func TestGuardSendsAgainOnlyWhatWasNotDelivered(t *testing.T) {
 	const never = time.Hour

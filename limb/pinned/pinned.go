@@ -36,6 +36,9 @@ func (l Limb) Do(ctx context.Context, cmd wire.Command, call catalog.Call, inner
 	if err != nil {
 		r.Fail(err)
 	}
+	if wire.Is(err, wire.Unsupported) && r.shared.Args["via"] == "tree" { // the verb's advice is to drop an argument that these rows lack
+		r.Error = wire.Errorf(wire.Unsupported, "%s", r.Error.Message).Then("use %s, which takes any method that works", r.shared.Action.URI())
+	}
 	r.TookMS = float64(time.Since(began).Microseconds()) / 1000
 	return r.Result
 }
@@ -98,13 +101,11 @@ func (r *run) focus() error {
 }
 
 func (r *run) press() error {
-	// Beforehand, since the press may take it away. If this fails, so will the press, which can say why.
-	id := r.arg("element_id")
-	element := r.first(func(e element) bool { return e.ID == id })
 	err := r.act()
-	if err == nil {
+	if id := r.arg("element_id"); err == nil {
 		r.Set("pressed", id)
-		r.Set("element", element)
+		// Only afterwards: a look counts as the caller's, and would let a ref pass whose element has changed its meaning.
+		r.Set("element", r.first(func(e element) bool { return e.ID == id }))
 	}
 	return err
 }
