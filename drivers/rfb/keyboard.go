@@ -143,8 +143,9 @@ func (d *Driver) typing(ctx context.Context, characters string, keys func() (wir
 		defer func() { _, _ = d.undo(ctx, toggle) }() // a lost link is for the next call to report
 	}
 	// When another keyboard was used last, TigerVNC's first key resets the keymap, and
-	// with it the keycode that was just given to that key's character.
-	if now.hasFence && characters != "" && characters[0] > unicode.MaxASCII {
+	// with it the keycode that was just given to that key's character. Of the ASCII that
+	// needs no Shift, Latin layouts lack only these two, which they have as dead keys.
+	if first, _ := utf8.DecodeRuneInString(characters + " "); now.hasFence && (first > unicode.MaxASCII || first == '`' || first == '\'') {
 		d.send(stroke{symShift}.strike())
 	}
 	delivered, err := keys()

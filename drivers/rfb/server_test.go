@@ -145,7 +145,7 @@ func TestLayoutsAndCapsLock(t *testing.T) {
 	click(t, d, image.Pt(100, 300))
 	probe.Await(t, "release 1")
 	text := unshifted + shifted
-	for _, layout := range []string{"us", "de", "fr"} {
+	for _, layout := range []string{"de", "fr", "us"} {
 		desk.Run(t, "setxkbmap", layout)
 		for _, caps := range []string{"", "caps+"} {
 			probe.Clear(t)
