@@ -196,9 +196,10 @@ func dial(ctx context.Context, address string, bus bool, options ...dbus.ConnOpt
 // listener passes events on.
 type listener struct{ *Access }
 
-func (l listener) DeliverSignal(face, _ string, signal *dbus.Signal) {
+func (l listener) DeliverSignal(face, name string, signal *dbus.Signal) {
 	changed := l.changed.Load()
-	if changed == nil || !strings.HasPrefix(face, prefix+"Event.") {
+	// These come only if another program has asked for them, and with each frame of an animation.
+	if changed == nil || !strings.HasPrefix(face, prefix+"Event.") || name == "BoundsChanged" || name == "TextCaretMoved" {
 		return
 	}
 	if face == prefix+"Event.Window" || signal.Path == rootPath {

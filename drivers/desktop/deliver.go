@@ -97,7 +97,7 @@ func (s *Screen) byHand(ctx context.Context, in surface.Input) (wire.Delivered, 
 	switch {
 	case needsKeyboard(in.Kind):
 		return s.keys(ctx, in)
-	case p != nil && p.State.Has(surface.Adrift) && in.Kind == surface.Click && in.Button == "left" && in.Count == 1 && (p.Role == "option" || strings.HasPrefix(p.Role, "menuitem")):
+	case p != nil && p.State.Has(surface.Adrift) && in.Kind == surface.Click && in.Button == "left" && in.Count == 1 && s.inOpen(p.ID):
 		return s.stepTo(ctx, p)
 	}
 	at, err := s.reach(ctx, p, s.aim.point)
@@ -162,7 +162,7 @@ func (s *Screen) reach(ctx context.Context, p *part, point *image.Point) (image.
 		switch {
 		case err != nil:
 		case there != nil && there.ID == 0 && there.PID == 0 && p.window.ID&fromFrame != 0:
-			if p.window.Active || inPopup {
+			if p.window.Active || inPopup || s.scene.presumed {
 				return at, nil
 			}
 			err = &surface.Obstacle{Code: wire.Unsupported, What: "is in a window that may be behind another", Next: "click that window first"}
@@ -192,6 +192,9 @@ func cmpErr(first, second error) error {
 func (s *Screen) inOpen(id surface.ID) bool {
 	nodes := s.scene.nodes
 	i := slices.IndexFunc(nodes, func(n surface.Node) bool { return n.ID == s.scene.open })
+	if i < 0 {
+		return false
+	}
 	for _, n := range nodes[i+1:] {
 		if n.Depth <= nodes[i].Depth || n.ID == id {
 			return n.Depth > nodes[i].Depth

@@ -75,7 +75,7 @@ func (s *Screen) focus(ctx context.Context) (wire.Delivered, error) {
 	}
 	if s.aim.point == nil && (p == nil || !p.sighted) {
 		now, err := s.focused(ctx)
-		if err == nil && (now == nil || now.ID != window.ID) {
+		if err == nil && (now == nil || now.ID != window.ID && (!s.scene.presumed || now.PID != window.PID)) {
 			_, err = s.manage(ctx, Manager.Raise, window)
 		} else if p != nil && p.State.Has(surface.Focused) {
 			return wire.No, err
@@ -114,8 +114,8 @@ func (s *Screen) stepTo(ctx context.Context, p *part) (wire.Delivered, error) {
 	const marked = surface.Selected | surface.Focused
 	nodes := s.scene.nodes
 	goal := slices.IndexFunc(nodes, func(n surface.Node) bool { return n.ID == p.ID })
-	if goal < 0 || s.scene.open == 0 {
-		return wire.No, &surface.Obstacle{Code: wire.Unsupported, What: "has no action, and its place on the screen is not known", Next: "click at its x and y"}
+	if goal < 0 {
+		return wire.No, &surface.Obstacle{Code: wire.Unsupported, What: "is in a closed menu"}
 	}
 	first := goal
 	for first > 0 && nodes[first-1].Depth >= nodes[goal].Depth {

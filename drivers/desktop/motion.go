@@ -14,6 +14,7 @@ import (
 const (
 	quiet     = 40 * time.Millisecond  // without redrawing for this long, a screen is at rest
 	treeQuiet = 20 * time.Millisecond  // the same for a tree, whose changes wait for no frame and no animation
+	treeLull  = 4 * time.Millisecond   // after which the look begins, which takes about the rest of that time
 	reaction  = 150 * time.Millisecond // an input that has drawn nothing by now has no effect to wait for
 
 	cellSize    = 32                      // pixels
@@ -38,8 +39,10 @@ type effect struct {
 	changed image.Rectangle // leaves out what was already moving
 	stirred bool            // counts that too, since an effect may hide in it
 	pending bool
-	nodes   int       // changes of the tree, likewise without those that were going on
-	rested  time.Time // when the last of either was
+	nodes   int        // changes of the tree, likewise without those that were going on
+	told    uint64     // all changes of the tree
+	only    surface.ID // the node that all of those were of, if there is one
+	rested  time.Time  // when the last of either was
 }
 
 // motion tells the redrawing that an input causes from that which was going on anyway.
@@ -47,13 +50,13 @@ type motion struct {
 	born time.Time
 	wake chan struct{}
 
-	mu       sync.Mutex
-	changes  uint64
-	cells    map[image.Point]rhythm // at most one for each cell of the screen, and above its top one for each node
-	ambient  map[image.Point]bool   // the cells that had a rhythm at begin
-	effect   effect
-	last     time.Time // when effect.changed was last drawn in
-	lastNode time.Time
+	mu                   sync.Mutex
+	changes, nodeChanges uint64
+	cells                map[image.Point]rhythm // at most one for each cell of the screen, and above its top one for each node
+	ambient              map[image.Point]bool   // the cells that had a rhythm at begin
+	effect               effect
+	last                 time.Time // when effect.changed was last drawn in
+	lastNode             time.Time
 }
 
 func newMotion() *motion {
@@ -92,6 +95,13 @@ func (m *motion) recordNode(node surface.ID) {
 	now := time.Now()
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.nodeChanges++
+	if m.effect.only == 0 && m.effect.told == 0 {
+		m.effect.only = node
+	} else if m.effect.only != node {
+		m.effect.only = 0
+	}
+	m.effect.told++
 	if node == 0 || m.beat(image.Pt(int(node%nodeCells), -1), now) {
 		m.effect.nodes, m.lastNode = m.effect.nodes+1, now
 	}
@@ -117,11 +127,11 @@ func (m *motion) announce() {
 	}
 }
 
-// nodesSince reports whether the tree has changed since an effect was taken.
-func (m *motion) nodesSince(taken effect) bool {
+// countNodes is count for the tree alone.
+func (m *motion) countNodes() uint64 {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.effect.nodes > taken.nodes
+	return m.nodeChanges
 }
 
 func (m *motion) count() uint64 {
@@ -182,12 +192,19 @@ func (m *motion) begin() {
 	}
 }
 
-// settle waits for rest, which counts from start, and for at least lag. With byTree, a tree that has
-// changed and come to rest is enough, however long its pixels take to fade.
-func (m *motion) settle(ctx context.Context, start time.Time, limit, lag time.Duration, byTree bool) (effect, error) {
+// rest says what counts as having come to rest.
+type rest struct {
+	start time.Time     // when the input had gone in
+	limit time.Duration // from start
+	lag   time.Duration // before which the effect may not even begin
+	// tree, unless zero, is how long a tree that has changed must be still. That is then enough, however long its pixels take to fade.
+	tree time.Duration
+}
+
+func (m *motion) settle(ctx context.Context, until rest) (effect, error) {
 	for {
 		seen := m.count()
-		result, left := m.progress(start, limit, lag, byTree)
+		result, left := m.progress(until)
 		if left <= 0 {
 			return result, nil
 		}
@@ -198,13 +215,14 @@ func (m *motion) settle(ctx context.Context, start time.Time, limit, lag time.Du
 }
 
 // progress returns the effect so far, and how much longer to wait if nothing more is drawn.
-func (m *motion) progress(start time.Time, limit, lag time.Duration, byTree bool) (effect, time.Duration) {
+func (m *motion) progress(until rest) (effect, time.Duration) {
+	start, limit, lag := until.start, until.limit, until.lag
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	result, rest := m.effect, reaction
 	// What happened while the input was going in says nothing of its last key.
-	if byTree && result.nodes > 0 {
-		rest = max(m.lastNode.Sub(start), lag) + treeQuiet
+	if until.tree > 0 && result.nodes > 0 {
+		rest = max(m.lastNode.Sub(start), lag) + until.tree
 	} else if !result.changed.Empty() {
 		rest = max(m.last.Sub(start), lag) + quiet
 	} else {

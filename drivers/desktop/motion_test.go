@@ -48,7 +48,7 @@ func TestSettle(t *testing.T) {
 					m.begin()
 					start := time.Now()
 					go draw(button, 10*ms, tt.frames)
-					got, err := m.settle(t.Context(), time.Now(), limit, 0, false)
+					got, err := m.settle(t.Context(), rest{start: start, limit: limit})
 					got.rested = time.Time{}
 					if took := time.Since(start); err != nil || got != tt.want || took != tt.took {
 						t.Fatalf("%+v after %v (%v), want %+v after %v", got, took, err, tt.want, tt.took)

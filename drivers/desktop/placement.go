@@ -12,9 +12,10 @@ import (
 
 // placement maps the boxes of a frame onto the screen.
 type placement struct {
-	known  bool
-	scale  float64
-	corner image.Point // where the frame's origin is
+	known    bool
+	absolute bool // the application knows where it is, and so do its popups
+	scale    float64
+	corner   image.Point // where the frame's origin is
 }
 
 func times(p image.Point, by float64) image.Point {
@@ -43,11 +44,12 @@ func placeOf(f Frame, w Window) placement {
 		slack := int(math.Ceil(2 * scale))
 		for _, box := range []image.Rectangle{f.Box, f.Content} {
 			if gap := times(box.Size(), scale).Sub(w.Box.Size()); max(gap.X, -gap.X, gap.Y, -gap.Y) <= slack {
-				return placement{true, scale, w.Box.Min.Sub(times(box.Min, scale))}
+				corner := w.Box.Min.Sub(times(box.Min, scale))
+				return placement{true, corner == image.Point{} && !f.Relative && w.Scale == 0, scale, corner}
 			}
 		}
 		const decoration = 100 // the most that a title bar or a shadow adds to a side
-		at := placement{known: true, scale: scale}
+		at := placement{known: true, absolute: true, scale: scale}
 		if outer := at.of(f.Box, false); !f.Relative && w.Scale == 0 && w.Box.Inset(slack).In(outer) && outer.In(w.Box.Inset(-int(decoration*scale))) {
 			return at
 		}
@@ -60,7 +62,7 @@ func placeOf(f Frame, w Window) placement {
 func (s *Screen) anchor(ctx context.Context, p *part) error {
 	const slack = 6 // pixels
 	lost := &surface.Obstacle{Code: wire.Unsupported, What: "has no action for that, and its place on the screen is not known", Next: "take a screenshot, and give x and y"}
-	if s.eyes == nil || p.place.known || p.frame.Popup || s.inOpen(p.ID) || !p.window.Active {
+	if s.eyes == nil || p.place.known || p.frame.Popup || s.inOpen(p.ID) || !p.window.Active && !s.scene.presumed {
 		return lost
 	}
 	pixels, err := s.pixels(ctx, image.Rectangle{Max: s.scene.size})
@@ -91,7 +93,7 @@ func (s *Screen) anchor(ctx context.Context, p *part) error {
 			across := slices.DeleteFunc(slices.Clone(votes), func(other image.Point) bool { return !other.In(around) })
 			agree := len(slices.DeleteFunc(slices.Clone(rows), func(row int) bool { return row < around.Min.Y || row > around.Max.Y }))
 			if agree > most && len(across) > 1 && 2*agree > len(rows) {
-				best, most = placement{true, scale, corner}, agree
+				best, most = placement{known: true, scale: scale, corner: corner}, agree
 			}
 		}
 	}

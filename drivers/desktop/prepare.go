@@ -73,7 +73,7 @@ func (s *Screen) aimAtNode(ctx context.Context, id surface.ID, kind surface.Kind
 	case p.under != 0 && kind != surface.Reveal:
 		return &surface.Obstacle{Code: wire.Covered, Node: p.under, What: "a dialog"}
 	case p.sighted && s.sent: // only a new look can tell that it is still there
-		if _, err := s.motion.settle(ctx, time.Now(), wire.MaxSettle, 0, false); err != nil {
+		if _, err := s.motion.settle(ctx, rest{start: time.Now(), limit: wire.MaxSettle}); err != nil {
 			return err
 		}
 		return &surface.Obstacle{Code: wire.Stale}

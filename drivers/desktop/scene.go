@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"image"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -17,13 +18,20 @@ const (
 	// prompt is how long a step that can do without the tree waits for it.
 	prompt     = time.Second
 	maxEarlier = 8
+	maxPatched = 50_000 // bytes of a field's text; a tree cuts a longer one
+	// fresh is how long a tree is trusted to be as it was, while nothing says otherwise.
+	fresh = 20 * time.Second
 )
 
 // scene is what one look found.
 type scene struct {
-	size   image.Point
-	active *Window // the one that keys would reach
-	window Window  // the one that was looked at
+	taken   time.Time
+	changes uint64 // of the trees, until then
+	size    image.Point
+	active  *Window // the one that keys would reach
+	window  Window  // the one that was looked at
+
+	presumed bool // window is the last one, for want of an active one
 
 	tree, sight bool
 	frames      []Frame // all of its application's
@@ -53,14 +61,19 @@ func (c *scene) awaits(before *scene) bool {
 	if c.active == nil {
 		return before.active != nil
 	}
-	fresh := func(f Frame) bool {
+	opened := func(f Frame) bool {
 		return !f.Popup && !slices.ContainsFunc(before.frames, func(old Frame) bool { return old.ID == f.ID })
 	}
-	return before.tree && before.active != nil && c.active.ID == before.active.ID && c.window.ID == before.window.ID && (!c.tree || slices.ContainsFunc(c.frames, fresh))
+	return before.tree && before.active != nil && c.active.ID == before.active.ID && c.window.ID == before.window.ID && (!c.tree || slices.ContainsFunc(c.frames, opened))
 }
 
 // Look returns the course's window, as far as the course needs it.
-func (s *Screen) Look(ctx context.Context) (*surface.View, error) {
+func (s *Screen) Look(ctx context.Context) (*surface.View, error) { return s.look(ctx, false) }
+
+// Glance is Look, but keeps the last tree if its application has told of no change since.
+func (s *Screen) Glance(ctx context.Context) (*surface.View, error) { return s.look(ctx, !s.sent) }
+
+func (s *Screen) look(ctx context.Context, glance bool) (*surface.View, error) {
 	s.seen, s.sent, s.waited = s.motion.count(), false, false
 	defer func() { s.seenAt = time.Now() }()
 	c, err := s.survey(ctx)
@@ -68,15 +81,27 @@ func (s *Screen) Look(ctx context.Context) (*surface.View, error) {
 		return nil, err
 	}
 	noTree := errors.ErrUnsupported
-	if s.course.Need > surface.Pixels && s.desk.access != nil {
+	// GTK 4 tells of too few changes for its silence to mean anything.
+	if last := s.last(); glance && last.tree && !last.sight && !last.base.Relative && last.window == c.window && last.changes == c.changes && time.Since(last.taken) < fresh {
+		kept := *last
+		kept.size, kept.active = c.size, c.active
+		c = &kept
+	} else if s.course.Need > surface.Pixels && s.desk.access != nil {
 		if noTree = s.readTree(ctx, c); wire.Is(noTree, wire.Timeout) && s.course.Need == surface.Elements && s.course.Via != "sight" || ctx.Err() != nil {
 			return nil, cmp.Or(noTree, ctx.Err())
+		}
+	}
+	if c.presumed && s.pinned == nil {
+		if c.presumed = c.tree; c.tree {
+			c.active = &c.window
+		} else {
+			c.window = Window{}
 		}
 	}
 	switch {
 	case s.course.Need < surface.Elements || c.tree && s.course.Via != "sight" && !s.scene.parts[s.course.Near].sighted:
 	case s.course.Via == "tree":
-		refusal := wire.Errorf(wire.Unsupported, "the window %.80q has no accessibility tree", c.window.Title).Then("leave via out, and its pixels are read")
+		refusal := wire.Errorf(wire.Unsupported, "what is on this screen has no accessibility tree").Then("leave via out, and its pixels are read")
 		if wire.Is(noTree, wire.Unsupported) {
 			refusal.Message += ": " + wire.AsError(noTree).Message
 		}
@@ -86,6 +111,34 @@ func (s *Screen) Look(ctx context.Context) (*surface.View, error) {
 			return nil, err
 		}
 	}
+	return s.show(c), nil
+}
+
+// patch returns the last view with the new text of the field that was typed in, or nil if more than that may have changed.
+func (s *Screen) patch(ctx context.Context, effect effect) *surface.View {
+	last := s.scene
+	if len(s.written) != 1 || s.aim.field == nil || s.written[0].Node != effect.only || !last.tree || last.sight || last.base.Relative {
+		return nil
+	}
+	seen, w := s.motion.count(), s.written[0]
+	now, err := s.desk.access.Inspect(ctx, w.Node)
+	if w.read(now); err != nil || w.Secret || w.Holds != w.Want || len(now.Value) > maxPatched || now.State != s.aim.field.State&^surface.Offscreen {
+		return nil
+	}
+	c, err := s.survey(ctx)
+	if err != nil || c.window != last.window || c.changes != last.changes+effect.told {
+		return nil
+	}
+	patched := *last
+	patched.changes, patched.active, patched.nodes, patched.parts = c.changes, c.active, slices.Clone(last.nodes), maps.Clone(last.parts)
+	p := patched.parts[w.Node]
+	p.Value = now.Value
+	patched.parts[w.Node], patched.nodes[slices.IndexFunc(last.nodes, func(n surface.Node) bool { return n.ID == w.Node })] = p, p.Node
+	s.seen, s.seenAt, s.sent = seen, time.Now(), false
+	return s.show(&patched)
+}
+
+func (s *Screen) show(c *scene) *surface.View {
 	s.remember(c)
 	view := &surface.View{Size: c.size, Title: c.window.Title, Nodes: c.nodes, HasTree: c.tree || c.sight}
 	if view.HasTree {
@@ -94,12 +147,12 @@ func (s *Screen) Look(ctx context.Context) (*surface.View, error) {
 	if c.tree {
 		view.Document = strconv.FormatUint(uint64(c.base.ID), 10)
 	}
-	return view, nil
+	return view
 }
 
 // survey finds the screen's size and the window to look at.
 func (s *Screen) survey(ctx context.Context) (c *scene, err error) {
-	c = &scene{parts: map[surface.ID]part{}}
+	c = &scene{parts: map[surface.ID]part{}, taken: time.Now(), changes: s.motion.countNodes()}
 	if c.size, err = drive(ctx, s.desk, s.desk.driver.Size); err != nil {
 		return nil, err
 	}
@@ -108,6 +161,10 @@ func (s *Screen) survey(ctx context.Context) (c *scene, err error) {
 	}
 	if c.active != nil {
 		c.window = *c.active
+	}
+	// Where only the applications tell of windows, none is active while a menu is open, and GTK 4's dialogs never are.
+	if last := s.last().window; c.window == (Window{}) && last.ID&fromFrame != 0 {
+		c.window, c.presumed = last, true
 	}
 	if s.pinned == nil && s.course.Window != "" {
 		found, err := s.Find(ctx, s.course.Window)
@@ -186,8 +243,12 @@ func (s *Screen) readTree(ctx context.Context, c *scene) error {
 		c.add(l, nodes)
 	}
 	// A program that draws everything itself has a frame with nothing in it.
-	if c.tree = slices.ContainsFunc(c.nodes, func(n surface.Node) bool { return n.Name != "" || n.State.Has(surface.Control) }); !c.tree {
-		c.nodes, c.base = nil, Frame{}
+	c.tree = slices.ContainsFunc(c.nodes, func(n surface.Node) bool { return n.Name != "" || n.State.Has(surface.Control) })
+	if c.presumed && s.pinned == nil {
+		c.tree = c.tree && (c.open != 0 || slices.ContainsFunc(layers, func(l *layer) bool { return l.frame.Modal }))
+	}
+	if !c.tree {
+		c.nodes, c.parts, c.base, c.open = nil, map[surface.ID]part{}, Frame{}, 0
 	}
 	return nil
 }
@@ -221,7 +282,7 @@ func likeness(f Frame, w Window) (score int) {
 		return 1 << 8
 	}
 	at := placeOf(f, w)
-	for _, same := range []bool{f.Title == w.Title, at.known, at.known && at.corner == image.Point{}, f.Active && w.Active} {
+	for _, same := range []bool{f.Title == w.Title, at.known, at.absolute, f.Active && w.Active} {
 		if score <<= 1; same {
 			score++
 		}
@@ -266,7 +327,7 @@ func (s *Screen) stack(ctx context.Context, c *scene, subject Frame) ([]*layer, 
 				return grade(a) - grade(b)
 			})
 		}
-		if l.place = placeOf(f, l.window); !l.place.known {
+		if l.place = placeOf(f, l.window); l.window.Box.Empty() {
 			l.place = placeOf(f, Window{Box: image.Rectangle{Max: c.size}, Scale: -1}) // it may fill the screen
 		}
 		for _, behind := range layers {
@@ -279,7 +340,7 @@ func (s *Screen) stack(ctx context.Context, c *scene, subject Frame) ([]*layer, 
 	for _, f := range c.frames {
 		if top := layers[len(layers)-1]; f.Popup {
 			popup := &layer{frame: f, window: top.window}
-			if top.place.corner == (image.Point{}) && !f.Relative && top.window.Scale == 0 {
+			if top.place.absolute {
 				popup.place = top.place
 			}
 			layers = append(layers, popup)
@@ -310,7 +371,7 @@ func (c *scene) add(l *layer, nodes []surface.Node) {
 			inPopup = -1
 		}
 		// Where a window knows only its own coordinates, so does each of its popups.
-		if inPopup >= 0 && (l.window.Scale != 0 || l.place.corner != image.Point{}) || !l.place.known {
+		if inPopup >= 0 && !l.place.absolute || !l.place.known {
 			n.State |= surface.Adrift
 		}
 		if inPopup < 0 && (n.State.Has(surface.Expanded) && (n.Role == "menuitem" || n.Role == "combobox") || n.Role == "menu") {

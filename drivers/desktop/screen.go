@@ -50,6 +50,7 @@ type Screen struct {
 var (
 	_ surface.Surface = (*Screen)(nil)
 	_ surface.Desk    = (*Screen)(nil)
+	_ surface.Glancer = (*Screen)(nil)
 	_ surface.Forms   = (*Screen)(nil)
 )
 
@@ -120,24 +121,41 @@ func (s *Screen) Frame() image.Rectangle {
 
 // Settle waits until what the input set moving has stopped.
 func (s *Screen) Settle(ctx context.Context, limit time.Duration) (*surface.View, error) {
-	start, before := time.Now(), s.scene
+	before := s.scene
+	lull := rest{start: time.Now(), limit: limit, lag: s.lag}
+	still := lull
+	if before.tree {
+		lull.tree, still.tree = treeLull, treeQuiet
+	}
 	for {
-		effect, err := s.motion.settle(ctx, start, limit, s.lag, before.tree)
+		early, err := s.motion.settle(ctx, lull)
 		if err != nil {
 			return nil, err
+		}
+		// Text that changed its field and nothing else needs no new tree.
+		if view := s.patch(ctx, early); view != nil {
+			s.believe()
+			view.Stirred = true
+			return view, nil
 		}
 		view, err := s.Look(ctx)
 		if err != nil {
 			return nil, err
 		}
 		// An application that was busy answers the look only when its work is done, and tells of that work meanwhile.
-		again := before.tree && s.motion.nodesSince(effect)
+		effect := early
+		if before.tree {
+			if effect, err = s.motion.settle(ctx, still); err != nil {
+				return nil, err
+			}
+		}
+		again := effect.nodes > early.nodes && before.tree
 		if !again && s.scene.awaits(before) && time.Since(effect.rested) < arrival {
 			again, err = true, s.motion.pause(ctx, s.seen, pace)
 		}
 		if err != nil {
 			return nil, err
-		} else if again && time.Since(start) < limit {
+		} else if again && time.Since(lull.start) < limit {
 			continue
 		}
 		s.lag = 0

@@ -67,6 +67,8 @@ func (s *Screen) focused(ctx context.Context) (*Window, error) {
 	}
 	if list, _ := s.Windows(ctx); len(list) > 0 && list[0].Active { // without a list, nothing is known of it
 		return &list[0], nil
+	} else if s.scene.presumed {
+		return &s.scene.window, nil
 	}
 	return window, nil
 }

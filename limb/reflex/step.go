@@ -234,9 +234,6 @@ func (st *Step) Screen() (*Screen, error) {
 // Look makes sure that the step knows the screen as it is now.
 func (st *Step) Look() error { return st.look(false) }
 
-// Survey is Look for a verb that needs the elements, even if they must be read from the pixels.
-func (st *Step) Survey() error { return st.look(false) }
-
 // look is Look, or before an input the cheaper glance.
 func (st *Step) look(glance bool) error {
 	if _, err := st.Screen(); err != nil {
