@@ -36,7 +36,7 @@ type Screen struct {
 	earlier []*scene // of other windows, newest last
 	seen    uint64   // motion's count of changes at the last View
 	seenAt  time.Time
-	sighted surface.ID // the last ID that was given to something found in pixels
+	sighted sightings
 
 	aim      aim
 	lag      time.Duration // until the last input can have had its effect

@@ -1,6 +1,7 @@
 package desktop
 
 import (
+	"cmp"
 	"context"
 	"image"
 	"slices"
@@ -42,8 +43,8 @@ func (s *Screen) readPixels(ctx context.Context, c *scene) error {
 	if err != nil {
 		return err
 	}
-	told, old, l := c.nodes, s.last().nodes, &layer{window: c.window, place: placement{known: true, scale: 1}}
-	for _, seen := range sightings {
+	told, l := c.nodes, &layer{window: c.window, place: placement{known: true, scale: 1}}
+	for i, seen := range sightings {
 		n := surface.Node{Role: seen.Role, Name: seen.Name, Value: seen.Value, Box: seen.Box.Add(area.Min), Layer: seen.Layer, Confidence: float32(seen.Confidence)}
 		state, common := sightedStates[n.Role]
 		if n.State = state; !common {
@@ -60,12 +61,7 @@ func (s *Screen) readPixels(ctx context.Context, c *scene) error {
 		if slices.ContainsFunc(told, func(known surface.Node) bool { return tells(known, n) }) {
 			continue
 		}
-		if i := slices.IndexFunc(old, func(was surface.Node) bool { _, taken := c.parts[was.ID]; return !taken && sameSighting(was, n) }); i >= 0 {
-			n.ID = old[i].ID
-		} else {
-			s.sighted = max(s.sighted, firstSighted) + 1
-			n.ID = s.sighted
-		}
+		n.ID = s.sighted.identify(n, cmp.Or(n.Name, labelOf(sightings, i)), c.parts)
 		c.nodes, c.parts[n.ID] = append(c.nodes, n), part{Node: n, layer: l, sighted: true}
 	}
 	c.sight = true
@@ -79,10 +75,36 @@ func tells(known, seen surface.Node) bool {
 	return middle(seen.Box).In(known.Box) && !known.State.Has(surface.Offscreen) && (known.State.Has(surface.Control) || known.Role == "text")
 }
 
-// sameSighting reports whether two looks have found one element. Nothing but its words tells a
-// button from another that has taken its place, so that is a new one.
-func sameSighting(was, now surface.Node) bool {
-	field := func(n surface.Node) bool { return n.Role == "textbox" || n.Role == "combobox" }
-	return was.Layer != "" && middle(now.Box).In(was.Box) && middle(was.Box).In(now.Box) && was.Name == now.Name &&
-		(was.Role == now.Role || was.Name != "" || field(was) && field(now))
+// labelOf returns the text that is read beside a control with no caption.
+func labelOf(sightings []wire.Sighting, i int) string {
+	if sightings[i].Role == "checkbox" || sightings[i].Role == "radio" {
+		i += 2
+	}
+	if i < 1 || i > len(sightings) || sightings[i-1].Role != "text" {
+		return ""
+	}
+	return sightings[i-1].Name
+}
+
+// sightings gives an element the same ID each time that it is found, also after a menu has covered it.
+// Nothing but its words tells it from another that has taken its place.
+type sightings struct {
+	byWords map[string][]surface.Node
+	count   int
+	last    surface.ID
+}
+
+func (m *sightings) identify(n surface.Node, words string, taken map[surface.ID]part) surface.ID {
+	const remembered = 20_000
+	if m.byWords == nil || m.count > remembered {
+		m.byWords, m.count = map[string][]surface.Node{}, 0
+	}
+	for _, was := range m.byWords[words] {
+		if _, twice := taken[was.ID]; !twice && middle(n.Box).In(was.Box) && middle(was.Box).In(n.Box) && was.Name == n.Name && was.State.Has(surface.Checkable) == n.State.Has(surface.Checkable) {
+			return was.ID
+		}
+	}
+	m.last, m.count = max(m.last, firstSighted)+1, m.count+1
+	m.byWords[words] = append(m.byWords[words], surface.Node{ID: m.last, Name: n.Name, State: n.State, Box: n.Box})
+	return m.last
 }

@@ -175,9 +175,15 @@ func (st *Step) clickThrough(path []string) (err error) {
 		if err := st.settled(st.act(Locator{Ref: st.screen.Ref(item)}, leftClick)); err != nil {
 			return err
 		}
-		if opened++; n == len(path)-1 {
-			opened = 0
+		if now, name := st.screen.tree, closed.Nodes[item].Name; n > 0 && n == len(path)-1 && now.index(closed.Nodes[item].ID) >= 0 {
+			if len(now.Nodes) > len(closed.Nodes) || now.Nodes[now.index(closed.Nodes[item].ID)].State.Has(surface.Expanded) {
+				opened++
+				return wire.Errorf(wire.Mismatch, "%s is a menu, and no item", quote(name, maxQuoted)).Then("add one of its items to the path")
+			} else if !now.differs(closed, false) {
+				return wire.Errorf(wire.Disabled, "a click on %s left the menu as it was", quote(name, maxQuoted)).Then("do what enables it first")
+			}
 		}
+		opened++
 	}
 	return nil
 }

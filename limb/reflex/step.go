@@ -285,7 +285,7 @@ func (st *Step) Settle() error {
 	st.adopt(view)
 	st.Result.Pending = view.Pending
 	st.effect = st.effect || view.Stirred || !view.Changed.Empty() || st.before == nil || st.screen.tree.differs(st.before, st.showsFocus())
-	if !view.Changed.Empty() {
+	if !view.Changed.Empty() && (!view.HasTree || st.before == nil || !st.screen.tree.differs(st.before, false)) {
 		box := st.screen.box(view.Changed)
 		st.Result.Set("changed", box)
 	}
