@@ -46,7 +46,7 @@ var sets = map[string][]screen{
 	},
 	"held-out": {
 		{"geany-settings", gtkLook("Greybird", "Cantarell 11") + "geany --new-instance", "key ctrl+alt+p"},
-		{"files-menu-dark", gtkLook("Arc-Dark", "Liberation Sans 10") + "pcmanfm /usr/share/themes", "key alt+v"},
+		{"archiver-dark", gtkLook("Arc-Dark", "Liberation Sans 10") + "xarchiver", "key alt+c"},
 		{"qalculate", gtkLook("Arc", "Noto Sans 10") + "qalculate-gtk", ""},
 		{"gtk3-icons-contrast", gtkLook("HighContrast", "DejaVu Serif 12") + "gtk3-icon-browser", ""},
 		{"zenity-form", gtkLook("Greybird-dark", "Nimbus Sans 14") + `zenity --forms --text="New contact" --add-entry="Given name" ` +

@@ -86,13 +86,21 @@ func (w *written) read(now surface.Node) {
 	}
 }
 
+var sameShape = strings.NewReplacer(strings.Split("CcKkOoPpSsUuVvWwXxZz", "")...)
+
 // asSeen judges a field by its pixels. Reading may mistake a character, but seldom adds or drops one.
 func (w written) asSeen(now surface.Node) surface.Written {
 	const narrowest = 9 // pixels in a character, below which the text may not fit
-	plain := func(text string) []rune { return []rune(strings.ToLower(strings.Join(strings.Fields(text), ""))) }
-	want, holds, slips := plain(w.Want), plain(now.Value), 0
+	// Only the letters whose cases look alike may differ in case: Caps Lock on the far side changes all the rest.
+	plain := func(text string) []rune { return []rune(sameShape.Replace(strings.Join(strings.Fields(text), ""))) }
+	want, holds, slips, alike := plain(w.Want), plain(now.Value), 0, 0
 	for i := range min(len(want), len(holds)) {
-		if want[i] != holds[i] {
+		pair := string([]rune{want[i], holds[i]})
+		if want[i] == holds[i] {
+			continue
+		} else if strings.Trim(pair, "Il1|i") == "" || strings.Trim(pair, "o0") == "" {
+			alike++
+		} else {
 			slips++
 		}
 	}
@@ -101,7 +109,7 @@ func (w written) asSeen(now surface.Node) surface.Written {
 		w.Unread = "it no longer looks like a field"
 	case now.State.Has(surface.Password):
 		w.Secret, w.Unread = true, "it hides its text"
-	case len(want) == len(holds) && slips == 0:
+	case len(want) == len(holds) && slips+alike == 0:
 		w.Want = w.Holds
 	case len(holds) == 0 && len(want) > 1 && !w.Secret:
 	case len(want) == len(holds) && slips <= (len(want)+3)/4, len(want)*narrowest > now.Box.Dx(), w.atCaret, w.Secret, len(want) == 1,

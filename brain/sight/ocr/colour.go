@@ -21,6 +21,9 @@ func (c colour) contrast(other colour) int {
 	return (5*abs(r-r2) + 8*abs(g-g2) + 3*abs(b-b2)) / 16
 }
 
+// lighter reports whether c looks lighter than other.
+func (c colour) lighter(other colour) bool { return c.contrast(0) > other.contrast(0) }
+
 // tint sums how far ink is from its paper in each channel. Its proportions are the ink's hue.
 type tint [3]int
 

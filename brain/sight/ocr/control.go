@@ -29,6 +29,8 @@ type element struct {
 	box     image.Rectangle
 	lines   []*line
 	checked bool
+	hint    bool     // its text says what to type, and is not its value
+	ground  *surface // what it stands on, if that is known
 }
 
 // face is a small box that may be a control.
@@ -58,7 +60,7 @@ func (s *scene) elements() []*element {
 	})
 	lay.near = newGrid(lines)
 	for _, l := range lines {
-		l.picture = l.picture || min(l.box.Dx(), l.box.Dy()) >= iconSize && lay.outOfType(l)
+		l.picture = l.picture || l.tiles() || min(l.box.Dx(), l.box.Dy()) >= iconSize && lay.outOfType(l)
 	}
 	lay.findFaces()
 	for _, f := range lay.faces {
@@ -66,7 +68,7 @@ func (s *scene) elements() []*element {
 	}
 	for _, l := range lines {
 		if !lay.taken[l] && l.legible() && l.box.Dy() >= minTextHeight && (l.box.Dx() < l.box.Dy() || l.box.Dx() > l.box.Dy()+1 || !lay.outOfType(l)) {
-			lay.found = append(lay.found, &element{role: roleText, box: l.box, lines: []*line{l}})
+			lay.found = append(lay.found, &element{role: roleText, box: l.box, lines: []*line{l}, ground: l.on})
 		}
 	}
 	return lay.found
@@ -145,6 +147,9 @@ func (lay *layout) findFaces() {
 				f.content = append(f.content, l)
 			}
 		}
+		if len(f.content) == 1 && s.box.Dx() > 3*s.box.Dy() && f.content[0].lump && 5*f.content[0].box.Dx() <= 4*f.content[0].box.Dy() {
+			f.content[0].picture = false // the one large digit of a display
+		}
 		slices.SortFunc(f.content, func(a, b *line) int { return a.box.Min.X - b.box.Min.X })
 		lay.faces = append(lay.faces, f)
 	}
@@ -203,10 +208,15 @@ func (lay *layout) classify(f *face) {
 		e.role = roleTextbox
 	case len(words) > 1 && !caret && (words[1].box.Min.X-words[0].box.Max.X > 2*all.Dy() || !lay.labelled(f)):
 		return
+	case arrow && lay.heads(f):
+		e.role = roleButton
 	case arrow && w > 2*h-h/2 && (f.outlined || lay.labelled(f)):
 		e.role = roleCombobox
 	case opener != nil && f.outlined && w > 2*h:
-		e.role, e.box = roleCombobox, f.outer.Union(opener.outer)
+		// A list that can also be typed in has the flat, distinct face of a field.
+		if e.role = roleTextbox; !caret && (!lay.field(f, caret, all) || lay.at(f.box.Min.X+2, f.box.Min.Y+h/2).step(lay.at(f.box.Min.X-5, f.box.Min.Y+h/2)) <= 2*smoothStep) {
+			e.role, e.box = roleCombobox, f.outer.Union(opener.outer)
+		}
 	case len(texts) > 0 && len(words) <= 1 && !caret && offCentre <= max(4, w/16) && min(left, right) >= 4 &&
 		h >= all.Dy()+6 && w <= 16*h && (3*left > h || texts[0].contrast < faint || !lay.labelled(f)):
 		e.role = roleButton
@@ -224,7 +234,43 @@ func (lay *layout) classify(f *face) {
 			l.read, l.reading = true, reading{text: strings.Repeat("•", count), confidence: sure}
 		}
 	}
+	if e.role == roleTextbox || e.role == roleCombobox {
+		e.hint, e.ground = hinted(f, e.lines), lay.groundOf(f)
+	}
 	lay.found = append(lay.found, e)
+}
+
+// hinted reports whether the text in a field is faint, or else grey like the icon that it follows.
+func hinted(f *face, text []*line) bool {
+	limit := faint
+	if len(f.content) > 1 && f.content[0].lump && f.content[0].box.Dx() >= iconSize && f.content[0].box.Dy() > f.content[1].box.Dy() {
+		limit = max(faint, min(f.content[0].contrast+inkStep/2, faint+inkStep))
+	}
+	return !slices.ContainsFunc(text, func(l *line) bool { return l.contrast >= limit })
+}
+
+// groundOf returns the smallest surface around a face.
+func (lay *layout) groundOf(f *face) (ground *surface) {
+	for _, s := range lay.surfaces {
+		if s != f.surface && f.outer.In(s.box) && (ground == nil || s.hull < ground.hull) {
+			ground = s
+		}
+	}
+	return ground
+}
+
+// heads reports whether a face with an arrow is the header of a sorted column: it has no label, and adjoins a header with no arrow.
+func (lay *layout) heads(f *face) bool {
+	return !lay.labelled(f) && slices.ContainsFunc(lay.faces, func(other *face) bool {
+		return other != f && adjoin(f.box, other.box) && len(other.content) == 1 && other.content[0].legible() && !other.content[0].lump &&
+			other.content[0].box.Min.X-other.box.Min.X < other.box.Dy()/2
+	})
+}
+
+// adjoin reports whether two boxes of one height have only a border between them.
+func adjoin(a, b image.Rectangle) bool {
+	gap := max(b.Min.X-a.Max.X, a.Min.X-b.Max.X)
+	return gap >= 0 && gap <= 4 && abs(a.Min.Y-b.Min.Y) <= 2 && abs(a.Max.Y-b.Max.Y) <= 2
 }
 
 // selection returns the highlighted text in a face, if any. It is not ok if the face holds other boxes.
@@ -267,8 +313,7 @@ func (lay *layout) selection(f *face) (selected *line, ok bool) {
 // opener returns the button with an arrow that is joined to the right of a face.
 func (lay *layout) opener(f *face) *face {
 	for _, other := range lay.faces {
-		if gap := other.box.Min.X - f.box.Max.X; gap >= 0 && gap <= 4 && overlap(f.box, other.box) >= f.box.Dy()-4 &&
-			len(other.content) == 1 && other.content[0].arrow && other.box.Dx() < 2*other.box.Dy() {
+		if other.box.Min.X > f.box.Min.X && adjoin(f.box, other.box) && len(other.content) == 1 && other.content[0].arrow && other.box.Dx() < 2*other.box.Dy() {
 			return other
 		}
 	}

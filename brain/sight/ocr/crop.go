@@ -72,7 +72,10 @@ func unbroken(ink *image.Gray) bool {
 // clean prepares the line's ink for reading, and reports whether any is left.
 func (s *scene) clean(l *line) bool {
 	ink := s.inkOf(l.box, l.paper)
-	l.caret = eraseCaret(ink) && l.box.Dy() >= minControlHeight
+	s.eraseShadow(ink, l.paper)
+	if l.caret = eraseCaret(ink) && l.box.Dy() >= minControlHeight; l.caret {
+		l.contrast = l.contrast * int(slices.Max(ink.Pix)) / 255 // the caret is no fainter beside a hint
+	}
 	eraseUnderlines(ink)
 	box := extent(ink, solid/2, 0, 0)
 	if box.Empty() {
@@ -84,6 +87,32 @@ func (s *scene) clean(l *line) bool {
 	}
 	stretch(l.ink)
 	return true
+}
+
+// eraseShadow removes the relief of a title or a disabled label: of the lighter and the darker ink, the weaker.
+func (s *scene) eraseShadow(ink *image.Gray, paper colour) {
+	lighter := func(i int) bool { return s.at(ink.Rect.Min.X+i%ink.Stride, ink.Rect.Min.Y+i/ink.Stride).lighter(paper) }
+	var light, dark int
+	for i, v := range ink.Pix {
+		if v > 0 && lighter(i) {
+			light += int(v) * int(v)
+		} else {
+			dark += int(v) * int(v)
+		}
+	}
+	if light == 0 || dark == 0 {
+		return
+	}
+	kept := func(i int) bool { return i >= 0 && i < len(ink.Pix) && ink.Pix[i] > 0 && lighter(i) == (light > dark) }
+	for i, v := range ink.Pix {
+		// A word in the other shade is not beside the letters, as their shadow is.
+		for n := 0; n < 25 && v > 0 && !kept(i); n++ {
+			if kept(i + (n/5-2)*ink.Stride + n%5 - 2) {
+				ink.Pix[i], v = 0, 0
+			}
+		}
+	}
+	stretch(ink)
 }
 
 // eraseCaret removes an even upright bar that reaches above the letters and below their baseline.

@@ -119,6 +119,13 @@ func (l *line) baseline() int {
 // ascent is the height above the baseline.
 func (l *line) ascent() int { return l.baseline() - l.box.Min.Y }
 
+// tiles reports whether the line is a row of equal squares, such as the buttons of a title bar.
+func (l *line) tiles() bool {
+	return len(l.blobs) > 1 && !slices.ContainsFunc(l.blobs, func(b blob) bool {
+		return b.box.Size() != l.blobs[0].box.Size() || !squarish(b.box) || b.box.Dy() <= iconSize
+	})
+}
+
 func squarish(box image.Rectangle) bool { return 2*box.Dx() <= 3*box.Dy() && 4*box.Dx() >= 3*box.Dy() }
 
 // iconBeside reports whether l is a picture next to text. Unlike a letter, it is not set on the text's baseline.

@@ -11,7 +11,6 @@ import (
 	"context"
 	"hash/maphash"
 	"image"
-	"slices"
 
 	"limbic/protocol/wire"
 )
@@ -19,8 +18,8 @@ import (
 const (
 	// maxPixels admits an 8K screen.
 	maxPixels = 7680 * 4320
-	// maxLetters bounds what one Read gives to tesseract, and so its time.
-	maxLetters = 12000
+	// maxLetters bounds what one Read gives to tesseract, and so its time. A 1080p terminal holds about half as many.
+	maxLetters = 48000
 	// cropCost is what a crop costs beside its letters, counted in letters.
 	cropCost = 4
 	// maxRemembered bounds each of the cache's two generations.
@@ -40,6 +39,7 @@ type Reader struct {
 	// turn is held for a whole Read: one already uses every engine, and the next finds its crops cached.
 	turn       chan struct{}
 	fresh, old map[uint64]reading
+	budget     int // letters for one Read
 	recognised int // crops given to tesseract
 }
 
@@ -49,6 +49,7 @@ func New(config Config) *Reader {
 		engines: newEngines(cmp.Or(config.Languages, "eng")),
 		seed:    maphash.MakeSeed(),
 		turn:    make(chan struct{}, 1),
+		budget:  maxLetters,
 		fresh:   map[uint64]reading{},
 	}
 }
@@ -57,8 +58,8 @@ func New(config Config) *Reader {
 func (r *Reader) Close() { r.engines.close() }
 
 // Read returns what the pixels show, in reading order. Only lines that it has not seen before
-// go to tesseract. Of a screen with more new text than maxLetters it reads the controls and the
-// shortest lines, and the next Read goes on from there.
+// go to tesseract. It fails rather than leave out part of a crowded screen, which would pass for absent.
+// What it read before maxLetters or a deadline is kept, so the next Read gets further.
 func (r *Reader) Read(ctx context.Context, pixels *image.RGBA) ([]wire.Sighting, error) {
 	if size := pixels.Rect.Size(); size.X*size.Y > maxPixels {
 		return nil, wire.Errorf(wire.TooLarge, "a screen of %dx%d pixels is too large to read", size.X, size.Y).
@@ -73,13 +74,18 @@ func (r *Reader) Read(ctx context.Context, pixels *image.RGBA) ([]wire.Sighting,
 	if err := r.engines.check(ctx); err != nil {
 		return nil, err
 	}
-	elements := survey(pixels).elements()
+	scene := survey(pixels)
+	if scene.cut {
+		return nil, wire.Errorf(wire.TooLarge, "the screen has too much fine detail to be read").Then("Take a screenshot, and act by x and y.")
+	}
+	elements := scene.elements()
 	if err := r.recognise(ctx, elements); err != nil {
 		return nil, err
 	}
-	sightings := inReadingOrder(describe(elements))
-	for i := range sightings {
-		sightings[i].Box = sightings[i].Box.Add(pixels.Rect.Min)
+	var sightings []wire.Sighting
+	for _, s := range inReadingOrder(describe(elements)) {
+		s.Box = s.Box.Add(pixels.Rect.Min)
+		sightings = append(sightings, s.Sighting)
 	}
 	return sightings, nil
 }
@@ -88,7 +94,6 @@ func (r *Reader) Read(ctx context.Context, pixels *image.RGBA) ([]wire.Sighting,
 func (r *Reader) recognise(ctx context.Context, elements []*element) error {
 	type job struct {
 		key   uint64
-		rank  int
 		lines []*line
 	}
 	var jobs []*job
@@ -103,29 +108,29 @@ func (r *Reader) recognise(ctx context.Context, elements []*element) error {
 				continue
 			}
 			if byKey[key] == nil {
-				byKey[key] = &job{key: key, rank: l.letters()}
+				byKey[key] = &job{key: key}
 				jobs = append(jobs, byKey[key])
 			}
 			byKey[key].lines = append(byKey[key].lines, l)
-			if e.role != roleText {
-				byKey[key].rank = 0
-			}
 		}
 	}
-	slices.SortStableFunc(jobs, func(a, b *job) int { return a.rank - b.rank })
 	var crops []*image.Gray
-	for i, spent := 0, 0; i < len(jobs) && spent < maxLetters; i++ {
+	for i, spent := 0, 0; i < len(jobs) && spent < r.budget; i++ {
 		crops = append(crops, jobs[i].lines[0].ink)
 		spent += jobs[i].lines[0].letters() + cropCost
 	}
-	// What was read before a deadline is kept, so that trying again gets further.
-	return r.engines.read(ctx, crops, func(i int, got reading) {
+	err := r.engines.read(ctx, crops, func(i int, got reading) {
 		r.recognised++
 		r.remember(jobs[i].key, got)
 		for _, l := range jobs[i].lines {
 			l.reading, l.read = got, true
 		}
 	})
+	if err == nil && len(crops) < len(jobs) {
+		return wire.Errorf(wire.TooLarge, "the screen has more new text than one look reads: %d lines of %d are left", len(jobs)-len(crops), len(jobs)).
+			Then("Look again, which goes on from there, or act by x and y.")
+	}
+	return err
 }
 
 func (r *Reader) recall(key uint64) (reading, bool) {

@@ -74,17 +74,27 @@ const (
 func TestScreens(t *testing.T) {
 	r := newReader(t)
 	for name, wanted := range map[string][]string{
-		"gtk3-form":    {newForm, "checkbox()|" + formEnd},
-		"gtk3-checked": {filledForm, "checkbox(*)|" + formEnd},
-		"gtk3-list":    {"Country|Estonia|Ghana", "Peru"},
-		"gtk4-dark":    {newForm, "checkbox()|" + formEnd},
-		"gtk4-spin":    {filledForm, "checkbox()|" + formEnd},
-		"gtk4-list":    {"Estonia|Ghana|Peru"},
-		"qt-form":      {newForm, "checkbox()|" + formEnd},
-		"qt-selected":  {"City|textbox(=Tartu)|Postcode"},
-		"qt-checked":   {filledForm, "checkbox(*)|" + formEnd},
-		"qt-menu":      {"Print|Share|Export"},
-		"calculator":   {"File|Edit|View|Calculator|Help", "button(C)|button(AC)", "button(7)|button(8)|button(9)|button(/)", "button(1)", "button(0)"},
+		"gtk3-form":        {newForm, "checkbox()|" + formEnd},
+		"gtk3-checked":     {filledForm, "checkbox(*)|" + formEnd},
+		"gtk3-list":        {"Country|Estonia|Ghana", "Peru"},
+		"gtk4-dark":        {newForm, "checkbox()|" + formEnd},
+		"gtk4-spin":        {filledForm, "checkbox()|" + formEnd},
+		"gtk4-list":        {"Estonia|Ghana|Peru"},
+		"qt-form":          {newForm, "checkbox()|" + formEnd},
+		"qt-selected":      {"City|textbox(=Tartu)|Postcode"},
+		"qt-checked":       {filledForm, "checkbox(*)|" + formEnd},
+		"qt-menu":          {"Print|Share|Export"},
+		"calculator":       {"File|Edit|View|Calculator|Help", "button(C)|button(AC)", "button(7)|button(8)|button(9)|button(/)", "button(1)", "button(0)"},
+		"gtk4-dialog":      {"Code|textbox()", "button(Cancel)|button(Apply)"},
+		"qt-dialog":        {"Code|textbox()|PIN|button(Apply)|button(Cancel)"},
+		"classic-form":     {newForm, "checkbox()|" + formEnd},
+		"classic-dialog":   {"Code|textbox()", "textbox()|PIN|button(Apply)"},
+		"editor-find":      {"Find and Replace|Search for:|textbox()|Replace with:|textbox()|Search direction:|combobox(=Down)"},
+		"gtk3-files":       {"Open File", "Desktop|atspi.log"},
+		"qt-files":         {"combobox(=/usr/share)", "button(Name)"},
+		"calculator-digit": {"galculator|File", "Help|7"},
+		"terminal":         {"root@vm:/tmp# make test ARGS=-v", "error: cannot open file config.yaml: No such file", "42 done"},
+		"search":           {"textbox(Search flags)"},
 		"page": {
 			"Home|Rope and chain|Paint|My account|Your Order", "$48.00",
 			"First name|textbox(=Ingrid)|Email|textbox(you@example.org)|Berth|textbox()|Password|textbox(=••••••)|Delivery|combobox(=Collect)",
@@ -97,6 +107,35 @@ func TestScreens(t *testing.T) {
 			if !strings.Contains("|"+got+"|", "|"+want+"|") {
 				t.Errorf("%s reads as\n%s\nwhich lacks\n%s", name, got, want)
 			}
+		}
+	}
+}
+
+func TestALogoIsNoRadioButton(t *testing.T) {
+	if got := summary(read(t, newReader(t), load(t, "search"))); strings.Contains(got, "radio") || !strings.Contains(got, "Chromium") {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAValueKeepsItsWideLetters(t *testing.T) {
+	sightings := read(t, newReader(t), load(t, "entry"))
+	i := slices.IndexFunc(sightings, func(s wire.Sighting) bool { return s.Role == roleTextbox })
+	if i < 0 || len(strings.ReplaceAll(sightings[i].Value, " ", "")) != len("Il1O0") {
+		t.Errorf("got %s", summary(sightings))
+	}
+}
+
+func TestACrowdedScreenIsNeverReadInPart(t *testing.T) {
+	r, form := newReader(t), load(t, "qt-form")
+	want := summary(read(t, newReader(t), form))
+	r.budget = 40
+	for looks := 1; ; looks++ {
+		before := r.recognised
+		got, err := r.Read(t.Context(), form)
+		if err == nil && looks > 1 && summary(got) == want {
+			return
+		} else if !wire.Is(err, wire.TooLarge) || r.recognised == before {
+			t.Fatalf("look %d gave %s, %v", looks, summary(got), err)
 		}
 	}
 }
@@ -256,7 +295,9 @@ func BenchmarkFirstRead4K(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				r := New(Config{})
-				read(b, r, pixels)
+				if _, err := r.Read(b.Context(), pixels); err != nil && !wire.Is(err, wire.TooLarge) {
+					b.Fatal(err)
+				}
 				r.Close()
 			}
 		})

@@ -4,6 +4,7 @@ import (
 	"image"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -39,17 +40,24 @@ const pageHeight = 48
 
 var views = []view{{32, 2, 1, 1.2}, {28, 2, 0.9, 1}, {36, 3, 0.9, 1.4}}
 
+// blur is for bitmap fonts, which are narrow and thin, and whose slanting strokes touch only at their corners.
+var blur = &draw.Kernel{Support: 2, At: func(t float64) float64 { return math.Exp(-t * t / 0.7) }}
+
 // page returns the ink enlarged, black on white.
 func (v view) page(ink *image.Gray) *image.Gray {
 	w, h := float64(ink.Rect.Dx()), float64(ink.Rect.Dy())
 	scaleY := float64(v.height) / max(h, 9)
 	scaleX := min(scaleY*v.stretch, maxPageWidth/w)
+	kernel := draw.CatmullRom
+	if !slices.ContainsFunc(ink.Pix, func(v uint8) bool { return v != 0 && v != 255 }) {
+		kernel, v.gamma, scaleX = blur, 0.6*v.gamma, min(1.2*scaleX, maxPageWidth/w)
+	}
 	large := image.NewRGBA(image.Rect(0, 0, int(w*scaleX)+2*v.side, pageHeight))
 	// The border lets the outermost strokes fade as the others do.
 	padded := image.NewGray(ink.Rect.Inset(-2))
 	draw.Draw(padded, ink.Rect, ink, image.Point{}, draw.Src)
 	place := f64.Aff3{scaleX, 0, float64(v.side), 0, scaleY, (pageHeight - h*scaleY) / 2}
-	draw.CatmullRom.Transform(large, place, padded, padded.Rect, draw.Src, nil)
+	kernel.Transform(large, place, padded, padded.Rect, draw.Src, nil)
 	var shades [256]uint8
 	for i := range shades {
 		shades[i] = 255 - uint8(255*math.Pow(float64(i)/255, v.gamma))
@@ -161,7 +169,7 @@ func judge(tries []reading, ink *image.Gray) reading {
 		least = 0.93
 	case 2*size.X < 3*size.Y && votes < 2, length > 1 && unbroken(ink) && (length < 4 || votes < 2):
 		least = sure
-	case length > 3 && votes > 1:
+	case length > 3 && votes > 1, letters >= 12: // long lines seldom read alike twice
 		least = 0.3
 	}
 	best.doubtful = best.confidence < least

@@ -16,22 +16,31 @@ const (
 	faint = 145
 )
 
+// placed is a sighting with the surface that it stands on, if that is known.
+type placed struct {
+	wire.Sighting
+	ground *surface
+}
+
+// apart reports whether a text is on another panel than a field, as in the window behind a dialog. A table's cells are no panels.
+func apart(text, field placed) bool {
+	panel := func(s *surface) bool { return s != nil && 2*s.box.Dy() >= 3*field.Box.Dy()+2*minControlHeight }
+	return panel(text.ground) && panel(field.ground) && text.ground != field.ground && !text.Box.In(field.ground.box)
+}
+
 // describe turns elements into sightings, leaving out those that could not be read.
-func describe(elements []*element) (sightings []wire.Sighting) {
+func describe(elements []*element) (sightings []placed) {
 	for _, e := range elements {
-		if slices.ContainsFunc(e.lines, func(l *line) bool { return !l.read }) {
-			continue
-		}
-		s := wire.Sighting{Role: e.role, Box: e.box, Checked: e.checked, Layer: "ocr"}
-		hint := !slices.ContainsFunc(e.lines, func(l *line) bool { return l.contrast >= faint })
-		if e.role == roleCombobox || e.role == roleTextbox && !hint {
+		s := placed{wire.Sighting{Role: e.role, Box: e.box, Checked: e.checked, Layer: "ocr"}, e.ground}
+		if e.role == roleCombobox || e.role == roleTextbox && !e.hint {
 			// A poor reading is better than calling a field empty.
 			s.Value, s.Confidence = joinLines(e.lines, true)
 		} else {
 			s.Name, s.Confidence = joinLines(e.lines, false)
 		}
 		// On their own, these are more often an arrow, a cross or a corner than a label.
-		sign := e.role == roleText && len(s.Name) == 1 && (strings.Contains("<>()/*", s.Name) || unicode.IsLower(rune(s.Name[0])))
+		sign := e.role == roleText && len(s.Name) == 1 && (strings.Contains("<>()/*", s.Name) || unicode.IsLower(rune(s.Name[0])) ||
+			s.Name == "=" && len(e.lines[0].blobs) > 0)
 		if !sign && (s.Name != "" || e.role != roleText && e.role != roleButton) {
 			sightings = append(sightings, s)
 		}
@@ -47,6 +56,9 @@ func joinLines(lines []*line, evenDoubtful bool) (text string, confidence float6
 	var last *line
 	for _, l := range lines {
 		icon := len(lines) > 1 && l.lump && (l.box.Dx() >= iconSize || l.reading.doubtful)
+		if evenDoubtful { // a value must not lose a wide letter, which is no taller than the rest
+			icon = icon && !slices.ContainsFunc(lines, func(other *line) bool { return !other.lump && other.ascent() >= l.box.Dy()-1 })
+		}
 		switch {
 		case icon || l.reading.doubtful && !evenDoubtful:
 			continue
@@ -62,34 +74,39 @@ func joinLines(lines []*line, evenDoubtful bool) (text string, confidence float6
 	return text, confidence
 }
 
-// inReadingOrder sorts by row and then from the left, but where fields stand side by side, the label above each goes just before it.
-func inReadingOrder(all []wire.Sighting) []wire.Sighting {
-	slices.SortStableFunc(all, func(a, b wire.Sighting) int { return firstRow(a.Box) - firstRow(b.Box) })
+// inReadingOrder sorts by row and then from the left, but puts a field's label just before it, and no text of a window behind.
+func inReadingOrder(all []placed) []placed {
+	slices.SortStableFunc(all, func(a, b placed) int { return firstRow(a.Box) - firstRow(b.Box) })
 	for rest := all; len(rest) > 0; {
 		n := 1
 		for n < len(rest) && firstRow(rest[n].Box)-firstRow(rest[0].Box) <= max(6, min(rest[0].Box.Dy(), rest[n].Box.Dy())*2/3) {
 			n++
 		}
-		slices.SortStableFunc(rest[:n], func(a, b wire.Sighting) int { return a.Box.Min.X - b.Box.Min.X })
+		slices.SortStableFunc(rest[:n], func(a, b placed) int { return a.Box.Min.X - b.Box.Min.X })
 		rest = rest[n:]
 	}
 	for i, field := range all {
 		if field.Role != roleTextbox && field.Role != roleCombobox {
 			continue
-		} else if i > 0 && all[i-1].Role == roleText && level(all[i-1].Box, field.Box) && field.Box.Min.X-all[i-1].Box.Max.X < labelReach {
+		} else if i > 0 && all[i-1].Role == roleText && level(all[i-1].Box, field.Box) && field.Box.Min.X-all[i-1].Box.Max.X < labelReach &&
+			!apart(all[i-1], field) {
 			continue
 		}
 		beside := func(j int) bool { return j >= 0 && j < len(all) && level(all[j].Box, field.Box) }
-		if !beside(i-1) && !beside(i+1) {
+		if !beside(i-1) && !beside(i+1) && (i == 0 || !apart(all[i-1], field)) {
 			continue // a menu bar above an editor keeps its order
 		}
 		for j := i - 1; j >= 0; j-- {
 			label := all[j]
-			if gap := field.Box.Min.Y - label.Box.Max.Y; label.Role == roleText && gap >= 0 && gap < 2*label.Box.Dy() && abs(label.Box.Min.X-field.Box.Min.X) <= 12 {
+			if gap := field.Box.Min.Y - label.Box.Max.Y; label.Role == roleText && gap >= 0 && gap < 2*label.Box.Dy() && abs(label.Box.Min.X-field.Box.Min.X) <= 12 &&
+				!apart(label, field) {
 				copy(all[j:], all[j+1:i])
 				all[i-1] = label
 				break
 			}
+		}
+		for j := i; j > 0 && all[j-1].Role == roleText && beside(j-1) && apart(all[j-1], field); j-- {
+			all[j], all[j-1] = all[j-1], field
 		}
 	}
 	return all

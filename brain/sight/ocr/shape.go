@@ -3,6 +3,7 @@ package ocr
 import (
 	"image"
 	"math"
+	"slices"
 )
 
 const (
@@ -59,6 +60,29 @@ func transpose(ink *image.Gray) *image.Gray {
 		}
 	}
 	return turned
+}
+
+func upsideDown(ink *image.Gray) *image.Gray {
+	turned := &image.Gray{Pix: slices.Clone(ink.Pix), Stride: ink.Stride, Rect: ink.Rect}
+	slices.Reverse(turned.Pix)
+	return turned
+}
+
+// massive reports whether the ink holds a filled square that is thicker than the stroke of any letter.
+func massive(ink *image.Gray) bool {
+	above, row := make([]int, ink.Stride+1), make([]int, ink.Stride+1) // the side of the square that ends at each pixel
+	for pixels := range slices.Chunk(ink.Pix, ink.Stride) {
+		for x, v := range pixels {
+			if row[x+1] = 0; v >= solid {
+				row[x+1] = 1 + min(row[x], above[x], above[x+1])
+			}
+			if row[x+1] >= max(6, ink.Rect.Dy()*2/5) {
+				return true
+			}
+		}
+		above, row = row, above
+	}
+	return false
 }
 
 // toggle tells a check box or a radio button by its outline and its mark. It returns no role for anything else.
@@ -157,8 +181,21 @@ func (s *scene) dotted(box image.Rectangle) (role string, checked bool) {
 			}
 		}
 	}
+	// Between the dot and the outline lies a ring with nothing drawn on it, unlike in a logo.
+	ringed := slices.ContainsFunc([]float64{0.5, 0.58, 0.66, 0.74}, func(share float64) bool {
+		for step := range 4 * spokes {
+			if c := at(share, float64(step)*math.Pi/(2*spokes)); 2*c.contrast(at(share, 0)) > centre.contrast(at(share, 0)) {
+				return false
+			}
+		}
+		return true
+	})
+	for step := range 2 * spokes { // and its left mirrors its right
+		angle := (float64(step)/(2*spokes) - 0.49) * math.Pi
+		ringed = ringed && at(0.72, angle).contrast(at(0.72, math.Pi-angle)) <= pale
+	}
 	switch {
-	case early >= spokes-1:
+	case early >= spokes-1 && ringed:
 		return roleRadio, true
 	case early <= 1 && outlined >= spokes-2 && centre.contrast(s.at(box.Min.X-2, int(cy))) < 3*inkStep:
 		return roleRadio, false
@@ -205,7 +242,7 @@ func crossed(ink *image.Gray) bool {
 // outline returns box with the border around it, if it has one. The right side may be open to a field's buttons.
 func (s *scene) outline(box image.Rectangle) (image.Rectangle, bool) {
 	const reach = 4
-	mid := box.Min.Add(box.Max).Div(2)
+	mid, sunken := box.Min.Add(box.Max).Div(2), false
 	for i, side := range [][2]image.Point{
 		{{box.Min.X, mid.Y}, {-1, 0}}, {{box.Max.X - 1, mid.Y}, {1, 0}},
 		{{box.Max.X - box.Dx()/4, box.Min.Y}, {0, -1}}, {{box.Max.X - box.Dx()/4, box.Max.Y - 1}, {0, 1}},
@@ -214,7 +251,11 @@ func (s *scene) outline(box image.Rectangle) (image.Rectangle, bool) {
 		found := false
 		for n := 1; n < reach; n++ {
 			// A line stands out from both sides; the blur between two fills lies between them.
-			found = found || at(n).step(at(0))+at(n).step(at(reach+1)) >= at(0).step(at(reach+1))+inkStep
+			found = found || at(n).step(at(0))+at(n).step(at(reach+1)) >= at(0).step(at(reach+1))+inkStep ||
+				i == 3 && sunken && at(n).step(at(0)) > 2*smoothStep
+			if i == 2 && at(0).lighter(at(n)) && at(0).contrast(at(n)) > pale {
+				sunken = true // lit from above, so that its lower edge is faint
+			}
 		}
 		if !found && i != 1 {
 			return box, false

@@ -104,6 +104,7 @@ type scene struct {
 	bounds   image.Rectangle
 	surfaces []*surface
 	blobs    []blob
+	cut      bool // a limit was reached, and the lower part is missing
 }
 
 // at returns the nearest pixel on the screen.
@@ -240,8 +241,7 @@ func (s *scene) findBlobs(ink *runs, backings []backing) {
 		}
 	}
 	s.blobs = slices.DeleteFunc(s.blobs, func(b blob) bool { return b.box.Dy() > maxTextHeight })
-	// Past a limit, a field would seem empty.
-	s.surfaces = slices.DeleteFunc(s.surfaces, func(each *surface) bool { return each.box.Max.Y > y })
+	s.cut = y < s.bounds.Dy()
 }
 
 // ruled reports whether a run is a long line, or a slice of a faint upright one, which letters may touch.

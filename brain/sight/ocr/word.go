@@ -10,7 +10,8 @@ func (s *scene) words() []*line {
 			continue
 		} else if h > speckSize {
 			letter := lineOf(b)
-			letter.picture = w >= iconSize-1 && w >= h && w <= 2*h && 2*b.area < w*h && loneTick(s.inkOf(b.box, b.paper))
+			letter.picture = w >= iconSize-1 && w >= h && w <= 2*h && 2*b.area < w*h && loneTick(s.inkOf(b.box, b.paper)) ||
+				b.area == w*h && w >= 5 && 2*h >= 3*w && 2*h <= 5*w // a terminal's cursor
 			letters = append(letters, letter)
 		} else {
 			specks = append(specks, lineOf(b))
@@ -19,6 +20,9 @@ func (s *scene) words() []*line {
 	words := s.chain(letters, func(left, piece *line) bool {
 		height := max(left.box.Dy(), piece.box.Dy())
 		gap := piece.box.Min.X - left.box.Max.X
+		if gap > 0 && gap <= height && len(left.blobs) == 1 && left.box.Dy() > iconSize && squarish(left.box) && left.box.Min.Y <= piece.box.Min.Y-2 {
+			left.picture = left.picture || massive(s.inkOf(left.box, left.paper))
+		}
 		if left.picture || piece.picture || gap > 0 && s.iconBefore(left, piece) {
 			return false
 		}
@@ -58,7 +62,9 @@ func (s *scene) words() []*line {
 		if len(w.blobs) <= 1 && max(w.box.Dx(), w.box.Dy()) <= maxArrow {
 			ink := s.inkOf(w.box, w.paper)
 			w.arrow = pointsDown(ink, true)
-			w.picture = w.picture || pointsDown(transpose(ink), false)
+			w.picture = w.picture || pointsDown(transpose(ink), false) || pointsDown(upsideDown(transpose(ink)), false)
+		} else if len(w.blobs) == 2 && w.blobs[0].box == w.box && 3*w.blobs[0].area < w.box.Dx()*w.box.Dy() { // in the bevel of its button
+			w.arrow = pointsDown(s.inkOf(w.blobs[1].box, w.paper), false)
 		}
 		if squarish(w.box) {
 			ink := s.inkOf(w.box, w.paper)
