@@ -48,6 +48,7 @@ type Bus struct {
 	Config
 	patience patience
 	sessions *sessions
+	handlers map[string]Handler
 	keys     locks
 	ctx      context.Context // ends at Close
 	cancel   context.CancelFunc
@@ -62,7 +63,7 @@ type Bus struct {
 func Open(c Config) (*Bus, error) {
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	c.Sight = cmp.Or(c.Sight, &sight.Sight{})
-	b := &Bus{Config: c, patience: usualPatience, unsettled: map[string]*intent{}}
+	b := &Bus{Config: c, patience: usualPatience, handlers: map[string]Handler{}, unsettled: map[string]*intent{}}
 	var err error
 	if b.sessions, err = loadSessions(c.Home); err != nil {
 		return nil, err
@@ -115,6 +116,12 @@ type Request struct {
 	Dry  bool              // check everything that the brain can, then send and record nothing
 	// Secrets has the values of the variables that the call names. They go to the limb, and nowhere else.
 	Secrets map[string]string
+	// Progress, unless nil, is told what a command in the brain has to say before its result. It may be called from several goroutines.
+	Progress func(wire.Result)
+	// Each, unless nil, is given each limb's result as it comes, likewise.
+	Each func(wire.Result)
+
+	depth int // how many commands in the brain it was given by
 }
 
 // Do runs a request on its call's target, or else on its session's limb. It
@@ -182,7 +189,7 @@ func (r *Request) validate(on string) (err error) {
 		return err
 	}
 	r.Call.Target = target
-	if r.Secrets, err = Secrets(r.Call, func(name string) string { return r.Secrets[name] }); err != nil {
+	if r.Secrets, err = secretsFor(r.Call, r.Secrets); err != nil {
 		return err
 	}
 	return wire.CheckSession(r.Session)
@@ -191,6 +198,8 @@ func (r *Request) validate(on string) (err error) {
 // doOne runs a request on one of the limbs that scope stands for.
 func (b *Bus) doOne(ctx context.Context, req Request, limb, scope string) (result wire.Result) {
 	switch {
+	case req.Dry && req.Call.Action.Brain:
+		result = b.handle(ctx, req, limb)
 	case req.Dry:
 		result = b.dry(req, limb)
 	case req.Once != "":
@@ -201,7 +210,9 @@ func (b *Bus) doOne(ctx context.Context, req Request, limb, scope string) (resul
 	}
 	result.Limb = limb
 	req.Call.Address(&result)
-	dropTyped(&result)
+	if dropTyped(&result); req.Each != nil {
+		req.Each(result)
+	}
 	return result
 }
 

@@ -55,6 +55,8 @@ func readIntent(record chain.Record) *intent {
 	return in
 }
 
+func (in *intent) target() string { return strings.TrimSuffix(in.header.Limb+"."+in.Screen, ".") }
+
 func (in *intent) stamp() wire.Stamp { return wire.Stamp{Seq: in.header.Seq, Time: in.header.Time} }
 
 // append journals a record about a command.
@@ -83,11 +85,12 @@ type start struct {
 
 // begin finds the limb's link and journals the intent.
 func (b *Bus) begin(req Request, in *intent) (s start) {
-	if s.conn, s.err = b.reach(strings.TrimSuffix(in.header.Limb+"."+in.Screen, "."), req); s.err == nil {
-		s.err = b.sessions.touch(req.Session, s.conn.Name)
-	}
-	if s.err == nil {
-		in.Ledger = s.conn.Hello().Ledger
+	if req.Call.Action.Brain {
+		in.Ledger = inBrain
+	} else if s.conn, s.err = b.reach(in.target(), req); s.err == nil {
+		if s.err = b.sessions.touch(req.Session, s.conn.Name); s.err == nil {
+			in.Ledger = s.conn.Hello().Ledger
+		}
 	}
 	record, err := b.append(journal.KindCommand, in, in)
 	if err != nil {
@@ -104,6 +107,8 @@ func (b *Bus) dispatch(ctx context.Context, req Request, in *intent, s start) wi
 		return wire.Failure(s.err, wire.No)
 	} else if s.err != nil {
 		return b.finish(in, wire.Failure(s.err, wire.No))
+	} else if req.Call.Action.Brain {
+		return b.inward(ctx, req, in)
 	}
 	files, err := b.files(req.Call)
 	if err != nil {

@@ -32,7 +32,9 @@ func (b *Bus) once(ctx context.Context, req Request, limb, scope string) wire.Re
 		return wire.Failure(err, wire.No)
 	}
 	if first != nil {
-		if outcome := b.outcome(wait, first, result); !untouched(outcome) {
+		// A plan that was cut short knows by itself how to go on without repeating a step.
+		outcome := b.outcome(wait, first, result)
+		if cut := req.Call.Action.Scheme == "proc" && !outcome.OK() && (outcome.Status == wire.Unknown || outcome.Error.Code == wire.Cancelled || outcome.Error.Code == wire.Offline); !cut && !untouched(outcome) {
 			outcome.Set("repeated", true)
 			return outcome
 		}

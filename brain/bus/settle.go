@@ -87,10 +87,13 @@ func (b *Bus) loadPending() error {
 	return err
 }
 
-func (in *intent) needsLedger() bool { return !in.Query && in.Ledger != "" }
+func (in *intent) needsLedger() bool { return !in.Query && in.Ledger != "" && in.Ledger != inBrain }
 
-// abandoned is the result of an intent that cannot have changed anything.
+// abandoned is the result of an intent that no limb can be asked about.
 func (in *intent) abandoned() wire.Result {
+	if in.Ledger == inBrain && !in.Query {
+		return wire.Failure(wire.Errorf(wire.Cancelled, "the brain stopped in the middle of it").Then("repeat it; a plan goes on from where it was"), wire.Maybe)
+	}
 	return wire.Failure(wire.Errorf(wire.Cancelled, "the brain stopped before it had an answer").Then("repeat it; nothing was changed"), wire.No)
 }
 

@@ -19,9 +19,11 @@ import (
 	"limbic/brain/fleet"
 	"limbic/brain/journal"
 	"limbic/brain/policy"
+	"limbic/brain/runs"
 	"limbic/brain/sight"
 	"limbic/brain/sight/detect"
 	"limbic/brain/sight/ocr"
+	"limbic/brain/skill"
 	"limbic/limb/host"
 	"limbic/limb/session"
 	"limbic/protocol/catalog"
@@ -85,6 +87,7 @@ func (b *Brain) open(ctx context.Context, home string, settings Settings, log *s
 		return err
 	}
 	b.onClose(b.Bus.Close)
+	b.Bus.Handle("proc", (&runs.Service{Journal: b.Journal, Processes: runs.Store(filepath.Join(home, runs.StoreDir)), Skills: skill.Store(filepath.Join(home, skill.Dir))}).Handle)
 	admitting.Go(func() { _ = b.Fleet.Serve(listener) }) // it ends only when one of the two is closed
 	return nil
 }
@@ -151,6 +154,11 @@ type Command struct {
 	Dry     bool              `json:"dry,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
 	Secrets map[string]string `json:"secrets,omitempty"`
+	// Progress, unless nil, is told of each step of a plan as it ends, in a result whose trace has that step alone.
+	// A Client's is also told the status of each limb that has finished, with no trace.
+	Progress func(wire.Result) `json:"-"`
+	// Each, unless nil, is given each limb's result as it comes. Either may be called from several goroutines.
+	Each func(wire.Result) `json:"-"`
 }
 
 // Do runs a command, and returns a result for each of its limbs, or one failure.
@@ -159,7 +167,7 @@ func (b *Brain) Do(ctx context.Context, c Command) []wire.Result {
 	if err != nil {
 		return []wire.Result{wire.Failure(err, wire.No)}
 	}
-	return b.Bus.DoOn(ctx, bus.Request{Call: call, Session: c.Session, Once: c.Once, Env: c.Env, Dry: c.Dry, Secrets: c.Secrets}, c.On)
+	return b.Bus.DoOn(ctx, bus.Request{Call: call, Session: c.Session, Once: c.Once, Env: c.Env, Dry: c.Dry, Secrets: c.Secrets, Progress: c.Progress, Each: c.Each}, c.On)
 }
 
 // Invite returns a ticket, unless no other machine could reach this brain with it.

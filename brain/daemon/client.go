@@ -5,8 +5,10 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"limbic/brain/bus"
 	"limbic/brain/fleet"
@@ -135,7 +137,14 @@ func (c *Client) ask(ctx context.Context, q request, use func(reply) error) erro
 // the daemon went away before it had given them all.
 func (c *Client) Do(ctx context.Context, command Command, each func(wire.Result)) {
 	call, err := catalog.Resolve(command.URI, command.Args)
-	if err == nil {
+	if err == nil && call.Action.Brain { // which of them a stored plan names is not known here
+		command.Secrets = map[string]string{}
+		for _, variable := range os.Environ() {
+			if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, catalog.SecretPrefix) && utf8.ValidString(value) {
+				command.Secrets[name] = value
+			}
+		}
+	} else if err == nil {
 		command.Secrets, err = bus.Secrets(call, os.Getenv)
 	}
 	if err != nil {
@@ -148,8 +157,11 @@ func (c *Client) Do(ctx context.Context, command Command, each func(wire.Result)
 			command.Env[name] = value
 		}
 	}
-	err = c.ask(ctx, request{Op: opDo, Do: command}, func(r reply) error {
-		if r.Result == nil {
+	err = c.ask(ctx, request{Op: opDo, Do: command, Progress: command.Progress != nil}, func(r reply) error {
+		if r.News != nil {
+			command.Progress(*r.News)
+			return nil
+		} else if r.Result == nil {
 			return errLost
 		}
 		each(*r.Result)

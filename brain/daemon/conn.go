@@ -65,6 +65,7 @@ type request struct {
 	Tags     []string      `json:"tags,omitempty"`
 	TTL      time.Duration `json:"ttl,omitempty"`
 	Last     int           `json:"last,omitempty"`
+	Progress bool          `json:"progress,omitempty"` // of opDo: send News too
 	Follow   bool          `json:"follow,omitempty"`
 	Settings Settings      `json:"settings,omitempty"`
 	Program  string        `json:"program,omitempty"`
@@ -76,6 +77,7 @@ type reply struct {
 	More   bool            `json:"more,omitempty"` // another reply follows
 	Error  *wire.Error     `json:"error,omitempty"`
 	Result *wire.Result    `json:"result,omitempty"`
+	News   *wire.Result    `json:"news,omitempty"`
 	Limbs  []fleet.Limb    `json:"limbs,omitempty"`
 	Text   string          `json:"text,omitempty"`
 	Record *chain.Record   `json:"record,omitempty"`

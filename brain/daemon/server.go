@@ -189,9 +189,24 @@ func (s *server) answer(ctx context.Context, q request, send func(reply) error) 
 	case opDo:
 		defer s.use(q.Do.Session)()
 		q.Do.Env = withDisplay(q.Do.Env)
+		var sending sync.Mutex
+		tell := func(news wire.Result) {
+			sending.Lock()
+			defer sending.Unlock()
+			_ = send(reply{More: true, News: &news}) // the results still follow
+		}
+		if q.Progress {
+			q.Do.Progress = tell
+			q.Do.Each = func(r wire.Result) {
+				tell(wire.Result{Status: r.Status, Delivered: r.Delivered, Limb: r.Limb, Error: r.Error})
+			}
+		}
 		results := b.Do(ctx, q.Do)
-		for _, r := range results[:len(results)-1] {
-			if send(reply{More: true, Result: &r}) != nil {
+		for i := range results {
+			if err := wire.CheckFrame(reply{Result: &results[i]}); err != nil {
+				results[i] = results[i].Gist(err)
+			}
+			if i < len(results)-1 && send(reply{More: true, Result: &results[i]}) != nil {
 				return reply{}, nil // a reply with no result reads as unknown, where an error would not
 			}
 		}

@@ -103,6 +103,28 @@ func (j *Journal) Once(key string) ([]chain.Record, error) {
 	})
 }
 
+// LastOnce returns the newest record that carries the key, however many do.
+func (j *Journal) LastOnce(key string) (record chain.Record, found bool, err error) {
+	prefix := indexKey(validText(key))
+	records, err := j.lookUp(func(s store) [][]byte {
+		c := s.once.Cursor()
+		k, _ := c.Seek(append(slices.Clip(prefix), bytes.Repeat([]byte{0xff}, 8)...))
+		if k == nil {
+			k, _ = c.Last()
+		} else {
+			k, _ = c.Prev()
+		}
+		if !bytes.HasPrefix(k, prefix) {
+			return nil
+		}
+		return [][]byte{k[len(prefix):]}
+	})
+	if len(records) == 0 {
+		return record, false, err
+	}
+	return records[0], true, err
+}
+
 // Pending returns the command records that have no result yet, oldest first.
 // Its cost depends on their number, not on the journal's size.
 func (j *Journal) Pending() ([]chain.Record, error) {

@@ -86,7 +86,7 @@ func validate(cmd wire.Command) (catalog.Call, error) {
 		return catalog.Call{}, err
 	}
 	i := slices.IndexFunc(catalog.Actions, func(a *catalog.Action) bool { return a.URI() == cmd.Action })
-	if i < 0 {
+	if i < 0 || catalog.Actions[i].Brain {
 		return catalog.Call{}, wire.Errorf(wire.Unsupported, "this limb has no action %.80q", cmd.Action).Then("upgrade the limb")
 	}
 	return catalog.Actions[i].Bind(cmd.Args)

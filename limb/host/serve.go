@@ -72,7 +72,9 @@ func (h *Host) Serve(ctx context.Context, l link.Link) error {
 	}()
 	hello.Grants = h.grants()
 	for _, action := range catalog.Actions {
-		hello.Actions = append(hello.Actions, action.URI())
+		if !action.Brain {
+			hello.Actions = append(hello.Actions, action.URI())
+		}
 	}
 	w, err := greet(ctx, l, wire.Greeting{Hello: &hello})
 	if err != nil && w.Final {

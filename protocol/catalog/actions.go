@@ -146,6 +146,7 @@ var Actions = slices.Concat(
 	desktopRows,
 	systemRows,
 	pinnedRows,
+	brainRows,
 	on("runtime", "link",
 		Action{Verb: "ping", Phrases: []string{"ping"},
 			Help: "Do nothing, by the whole path of a command: journal, link and ledger"}),

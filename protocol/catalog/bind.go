@@ -147,6 +147,18 @@ func (b binder) value(arg Arg, raw any) (any, error) {
 		return asChord(raw)
 	case Check:
 		return bindCheck(raw)
+	case Object:
+		if _, object := raw.(map[string]any); object {
+			data, err := json.Marshal(raw)
+			if text = string(data); err != nil || len(text) > wire.MaxText {
+				return nil, tooLong(arg.Name, text)
+			}
+		} else if _, list := raw.([]any); list && arg.Name == planArg.Name {
+			return b.value(arg, map[string]any{"steps": raw})
+		} else if arg.Name != planArg.Name && (!json.Valid([]byte(text)) || !strings.HasPrefix(strings.TrimSpace(text), "{")) || !scalar { // a plan's own reader says more
+			return nil, wrong("a JSON object")
+		}
+		return text, nil
 	case Words:
 		words := []string{}
 		for _, item := range asList(raw) {

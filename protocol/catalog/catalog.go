@@ -27,6 +27,7 @@ type Action struct {
 	Phrases []string // how a person would say it; {name} stands for an argument
 	Args    []Arg
 	Target  Targeting
+	Brain   bool // the brain carries it out, and no limb
 	Pin     *Pin // set if it has no handler of its own among the verbs
 }
 
@@ -94,6 +95,7 @@ const (
 	Keys     Type = "keys"     // string, for wire.ParseChord; also written as a list or with commas
 	Words    Type = "words"    // []string
 	Ops      Type = "ops"      // []map[string]any, each "op" and that op's arguments
+	Object   Type = "object"   // string, the JSON of an object; also written as the object
 	Check    Type = "check"    // map[string]any: "uri", a query, and "with", its arguments
 )
 

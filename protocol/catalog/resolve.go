@@ -18,10 +18,6 @@ func Resolve(text string, more map[string]any) (Call, error) {
 	if err != nil {
 		return Call{}, err
 	}
-	action, target, err := Lookup(u)
-	if err != nil {
-		return Call{}, err
-	}
 	pairs := make([]Pair, 0, len(u.Args)+len(more))
 	for _, arg := range u.Args {
 		pairs = append(pairs, Pair{arg.Name, arg.Value})
@@ -30,6 +26,11 @@ func Resolve(text string, more map[string]any) (Call, error) {
 		pairs = append(pairs, Pair{name, value})
 	}
 	args, err := Gather(pairs)
+	if err != nil {
+		return Call{}, err
+	}
+	u, args = byName(u, args)
+	action, target, err := Lookup(u)
 	if err != nil {
 		return Call{}, err
 	}
@@ -79,6 +80,7 @@ func Gather(pairs []Pair) (map[string]any, error) {
 
 // Lookup finds the action that a URI names, and its target as it is written.
 func Lookup(u uri.URI) (action *Action, target string, err error) {
+	u, _ = byName(u, nil)
 	path := u.Segments
 	if n := len(path); n > 2 && (path[n-2] == "query" || path[n-2] == "command") {
 		path = append(slices.Clone(path[:n-2]), path[n-1])

@@ -1,0 +1,80 @@
+package bus
+
+import (
+	"cmp"
+	"context"
+	"maps"
+
+	"limbic/protocol/catalog"
+	"limbic/protocol/wire"
+)
+
+const (
+	// inBrain is the Ledger of a command that the brain carries out itself.
+	inBrain = "brain"
+	// MaxDepth is how deep such commands may call one another.
+	MaxDepth = 8
+)
+
+// Handler carries out an action that lives in the brain. It heeds Job.Dry.
+type Handler func(ctx context.Context, job Job) wire.Result
+
+// Job is a request for a Handler.
+type Job struct {
+	Request
+	Limb string // where the commands that it gives run, unless they name another
+
+	bus *Bus
+}
+
+// Handle sets the handler of a scheme whose actions live in the brain. Call it before the first request.
+func (b *Bus) Handle(scheme string, handler Handler) { b.handlers[scheme] = handler }
+
+// Do runs a command on behalf of the job's caller, with their session unless it names one, and their display and secrets.
+func (j Job) Do(ctx context.Context, req Request) wire.Result {
+	req.Session, req.Env, req.Secrets, req.depth = cmp.Or(req.Session, j.Session), j.Env, j.Secrets, j.depth+1
+	req.Call.Target = cmp.Or(req.Call.Target, j.Limb)
+	return j.bus.Do(ctx, req)
+}
+
+// Tell passes news of the job's progress to its caller, who may not be listening.
+func (j Job) Tell(news wire.Result) {
+	if j.Progress != nil {
+		news.Limb = j.Limb
+		j.Progress(news)
+	}
+}
+
+func (b *Bus) handle(ctx context.Context, req Request, limb string) wire.Result {
+	handler := b.handlers[req.Call.Action.Scheme]
+	switch {
+	case handler == nil:
+		return wire.Failure(wire.Errorf(wire.Unsupported, "this brain does not serve %s://", req.Call.Action.Scheme).Then("upgrade it"), wire.No)
+	case req.depth > MaxDepth:
+		return wire.Failure(wire.Errorf(wire.TooLarge, "plans call one another more than %d deep", MaxDepth).Then("check that none calls itself"), wire.No)
+	}
+	return handler(ctx, Job{req, limb, b})
+}
+
+// inward carries out a command in the brain, and journals its result.
+func (b *Bus) inward(ctx context.Context, req Request, in *intent) wire.Result {
+	result := b.handle(ctx, req, in.target())
+	// Each step is in the journal already, and without what was typed into a password field.
+	brief := result
+	brief.Fields = maps.Clone(result.Fields)
+	maps.DeleteFunc(brief.Fields, func(name string, _ any) bool { return name == "trace" || name == "outputs" })
+	if req.Call.Action.Query {
+		brief = wire.Result{Status: result.Status, Delivered: result.Delivered, Error: result.Error}
+	}
+	brief = b.finish(in, brief)
+	result.Status, result.Error, result.Seq, result.TookMS = brief.Status, brief.Error, brief.Seq, brief.TookMS
+	return result
+}
+
+// secretsFor narrows a caller's secrets to those that a call names. One that lives in the brain may need any.
+func secretsFor(call catalog.Call, all map[string]string) (map[string]string, error) {
+	if call.Action.Brain {
+		return all, nil
+	}
+	return Secrets(call, func(name string) string { return all[name] })
+}

@@ -1,0 +1,232 @@
+// Package runs serves proc://. It finds the plan that a caller means, runs it through the bus, and
+// keeps a record from which a run that was cut short goes on without repeating a step.
+//
+// What a plan means is left to package plan.
+package runs
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"limbic/brain/bus"
+	"limbic/brain/journal"
+	"limbic/brain/plan"
+	"limbic/protocol/wire"
+)
+
+// Kind is that of the journal's records about runs. Their payload is a Record.
+const Kind = "run"
+
+// Record says how far a run has come.
+type Record struct {
+	Name string `json:"name"`
+	// Open is set while the run may be resumed: from its start until it has ended in a way that is known.
+	Open     bool        `json:"open"`
+	Status   wire.Status `json:"status,omitempty"` // empty at the start
+	FailedAt string      `json:"failed_at,omitempty"`
+	Error    *wire.Error `json:"error,omitempty"`
+	Past     []string    `json:"past,omitempty"`
+}
+
+// Skills are the installed skills.
+type Skills interface {
+	Plan(name string) (*plan.Plan, error)
+	Names() ([]string, error)
+}
+
+// Service is safe for concurrent use.
+type Service struct {
+	Journal   *journal.Journal
+	Processes Store
+	Skills    Skills
+
+	mu     sync.Mutex
+	active map[string]bool // by the key of their records
+}
+
+type args struct {
+	Name, Skill, Plan, Vars, Key string
+	Dry, Fresh, Past             bool
+}
+
+// Handle is the bus.Handler of proc://.
+func (s *Service) Handle(ctx context.Context, job bus.Job) wire.Result {
+	var a args
+	err := job.Call.Decode(&a)
+	result := wire.Result{Status: wire.OK, Delivered: wire.No}
+	switch verb := job.Call.Action.Verb; {
+	case err != nil:
+	case verb == "run":
+		result, err = s.run(ctx, job, a)
+	case verb == "list":
+		err = s.list(&result)
+	case verb == "show":
+		var p *plan.Plan
+		if p, err = s.Processes.Load(a.Name); err == nil {
+			result.Set("plan", p)
+		}
+	case job.Dry:
+	case verb == "save":
+		result.Delivered, err = wire.Yes, s.Processes.Save(a.Name, []byte(a.Plan))
+	default:
+		result.Delivered, err = wire.Yes, s.Processes.Remove(a.Name)
+	}
+	if err != nil {
+		return wire.Failure(err, wire.No)
+	}
+	return result
+}
+
+func (s *Service) list(result *wire.Result) error {
+	processes, err := s.Processes.Names()
+	if err != nil {
+		return err
+	}
+	skills, err := s.Skills.Names()
+	result.Set("processes", append([]string{}, processes...))
+	result.Set("skills", append([]string{}, skills...))
+	return err
+}
+
+func (s *Service) find(a args) (p *plan.Plan, name string, err error) {
+	switch given := slices.DeleteFunc([]string{a.Name, a.Skill, a.Plan}, func(s string) bool { return s == "" }); {
+	case len(given) != 1:
+		return nil, "", wire.Errorf(wire.BadRequest, "run needs one of plan, name and skill").Then("proc://limbic/list shows the stored processes and the skills")
+	case a.Name != "":
+		if p, err = s.Processes.Load(a.Name); wire.Is(err, wire.NotFound) {
+			if skill, missing := s.Skills.Plan(a.Name); missing == nil {
+				return skill, a.Name, nil
+			}
+		}
+		return p, a.Name, err
+	case a.Skill != "":
+		p, err = s.Skills.Plan(a.Skill)
+		return p, a.Skill, err
+	}
+	if p, err = plan.Parse([]byte(a.Plan)); err != nil {
+		return nil, "", err
+	}
+	return p, fmt.Sprintf("%.200s", cmp.Or(p.Goal, "a plan")), nil
+}
+
+// Doer gives a plan's commands to the bus, in a session or with none in the job's own.
+type Doer struct {
+	Job     bus.Job
+	Session string
+}
+
+// Do implements plan.Doer.
+func (d Doer) Do(ctx context.Context, command plan.Command) wire.Result {
+	return d.Job.Do(ctx, bus.Request{Call: command.Call, Once: command.Once, Dry: command.Dry, Session: d.Session})
+}
+
+func (s *Service) run(ctx context.Context, job bus.Job, a args) (wire.Result, error) {
+	p, name, err := s.find(a)
+	if err != nil {
+		return wire.Result{}, err
+	}
+	options := plan.Options{Dry: a.Dry || job.Dry, Each: func(step plan.Trace) {
+		job.Tell(wire.Result{Status: wire.OK, Delivered: wire.No, Fields: map[string]any{"trace": []plan.Trace{step}}})
+	}}
+	decoder := json.NewDecoder(strings.NewReader(cmp.Or(a.Vars, "{}")))
+	decoder.UseNumber()
+	if err := cmp.Or(decoder.Decode(&options.Vars), p.Check(options.Vars)); err != nil {
+		return wire.Result{}, err
+	} else if options.Dry {
+		return plan.Run(ctx, p, Doer{Job: job}, options), nil
+	}
+
+	// A comment added to the file does not make it another plan, and an MCP client that starts again has another session.
+	steps := slices.Clone(p.Steps)
+	for i := range steps {
+		steps[i].Line, steps[i].Title = 0, ""
+	}
+	session, _, _ := strings.Cut(job.Session, wire.MCPPrefix)
+	same, _ := json.Marshal([]any{steps, p.Vars, options.Vars, job.Limb, session, cmp.Or(a.Key, job.Once)}) // all came from JSON
+	key := "run:" + s.Journal.Digest(string(same))
+	if !s.claim(key, job.Session) {
+		return wire.Result{}, wire.Errorf(wire.Busy, "the same plan is running on %s already", job.Limb).Then("wait for it, or give this run another session or key")
+	}
+	defer s.release(key, job.Session)
+	id, record, err := s.earlier(key, job.Session)
+	if err != nil {
+		return wire.Result{}, err
+	}
+	resumed := record.Open && !a.Fresh
+	if !resumed {
+		id, record = rand.Text(), Record{}
+	} else if a.Past && record.Status == wire.Unknown {
+		record.Past = append(record.Past, record.FailedAt)
+	}
+	note := func(record Record) error {
+		payload, _ := json.Marshal(record) // plain data
+		_, err := s.Journal.Append(journal.Entry{Kind: Kind, URI: job.Call.Action.URI(), Limb: job.Limb, Session: job.Session, ID: id, Once: key, Payload: payload})
+		return err
+	}
+	if err := note(Record{Name: name, Open: true, Past: record.Past}); err != nil {
+		return wire.Result{}, err
+	}
+	options.Key, options.Past = "run:"+id, record.Past
+	result := plan.Run(ctx, p, Doer{Job: job}, options)
+
+	end := Record{Name: name, Open: open(result, resumed), Status: result.Status, Error: result.Error, Past: record.Past}
+	end.FailedAt, _ = result.Fields["failed_at"].(string)
+	if err := note(end); err != nil {
+		result.Spoil("its end cannot be journaled", err)
+	}
+	if result.Set("resumed", resumed); resumed {
+		result.Note = "it went on from an earlier run that was cut short, and repeated none of that run's steps"
+	}
+	if end.Open && result.Status == wire.Unknown {
+		result.Error.Next = "look whether that happened; then run it again with past (--past) if it did, or with fresh (--fresh) to start from the first step"
+	} else if end.Open && result.Error != nil {
+		result.Error.Next += "; running it again goes on from there, unless you give fresh (--fresh)"
+	}
+	return result, nil
+}
+
+// open reports whether a run was cut short, as opposed to having ended.
+func open(result wire.Result, resumed bool) bool {
+	traces, _ := result.Fields["trace"].([]plan.Trace)
+	switch {
+	case result.OK():
+		return false
+	case result.Status == wire.Unknown || result.Status == wire.NeedsHuman || resumed && len(traces) == 0:
+		return true
+	}
+	return result.Delivered != wire.No && slices.Contains([]wire.Code{wire.Offline, wire.Cancelled}, result.Error.Code)
+}
+
+// earlier returns the last run with a key, unless that is still going on in another session.
+func (s *Service) earlier(key, session string) (id string, record Record, err error) {
+	last, found, err := s.Journal.LastOnce(key)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil || !found || last.Session != session && s.active[key+last.Session] || json.Unmarshal(last.Payload, &record) != nil {
+		return "", Record{}, err
+	}
+	return last.ID, record, nil
+}
+
+func (s *Service) claim(key, session string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.active == nil {
+		s.active = map[string]bool{}
+	}
+	taken := s.active[key+session]
+	s.active[key+session] = true
+	return !taken
+}
+
+func (s *Service) release(key, session string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.active, key+session)
+}

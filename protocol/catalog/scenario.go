@@ -1,0 +1,3 @@
+package catalog
+
+var scenarioRows []*Action
