@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"limbic/drivers/keysym"
 )
 
 const maxGroups = 32
@@ -118,7 +120,7 @@ func reaches(group map[uint32]place, symbol uint32) bool {
 	case p.level == 0:
 		return true
 	}
-	modifier, found := group[[]uint32{namedKeys["Shift"].symbol, symAltGr}[p.level-1]]
+	modifier, found := group[[]uint32{keysym.Shift, keysym.AltGr}[p.level-1]]
 	return found && modifier.level == 0
 }
 

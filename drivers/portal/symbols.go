@@ -4,33 +4,15 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"unicode/utf8"
+
+	"limbic/drivers/keysym"
 )
 
-const (
-	symUnicode = 0x01000000 // plus a code point
-	symEuro    = 0x20ac
-)
-
-// namedKeys has the keymap's names and symbols for wire.KeyNames, but for the function keys.
-var namedKeys = map[string]struct {
-	name   string
-	symbol uint32
-}{
-	"Enter": {"Return", 0xff0d}, "Tab": {"Tab", 0xff09}, "Escape": {"Escape", 0xff1b}, "Backspace": {"BackSpace", 0xff08},
-	"Delete": {"Delete", 0xffff}, "Insert": {"Insert", 0xff63}, "Home": {"Home", 0xff50}, "End": {"End", 0xff57},
-	"PageUp": {"Prior", 0xff55}, "PageDown": {"Next", 0xff56}, "ArrowLeft": {"Left", 0xff51}, "ArrowUp": {"Up", 0xff52},
-	"ArrowRight": {"Right", 0xff53}, "ArrowDown": {"Down", 0xff54}, "CapsLock": {"Caps_Lock", 0xffe5},
-	"NumLock": {"Num_Lock", 0xff7f}, "ScrollLock": {"Scroll_Lock", 0xff14}, "PrintScreen": {"Print", 0xff61},
-	"Pause": {"Pause", 0xff13}, "ContextMenu": {"Menu", 0xff67}, "Shift": {"Shift_L", 0xffe1},
-	"Control": {"Control_L", 0xffe3}, "Alt": {"Alt_L", 0xffe9}, "Meta": {"Super_L", 0xffeb},
-}
-
-const symAltGr, symF1 = 0xfe03, 0xffbe
+const symEuro = 0x20ac
 
 // symbolNames has the names of those symbols that this package can use. Later keymaps give numbers instead.
 var symbolNames = sync.OnceValue(func() map[string]uint32 {
-	symbols := map[string]uint32{"EuroSign": symEuro, "ISO_Level3_Shift": symAltGr, "guillemetleft": 0xab, "guillemetright": 0xbb, "ordmasculine": 0xba}
+	symbols := map[string]uint32{"EuroSign": symEuro, "ISO_Level3_Shift": keysym.AltGr, "guillemetleft": 0xab, "guillemetright": 0xbb, "ordmasculine": 0xba}
 	for first, names := range map[uint32]string{
 		0x20: `space exclam quotedbl numbersign dollar percent ampersand apostrophe parenleft parenright asterisk plus comma minus
 			period slash`,
@@ -50,11 +32,8 @@ var symbolNames = sync.OnceValue(func() map[string]uint32 {
 			symbols[name] = first + uint32(i)
 		}
 	}
-	for _, k := range namedKeys {
-		symbols[k.name] = k.symbol
-	}
-	for n := range 24 {
-		symbols["F"+strconv.Itoa(n+1)] = symF1 + uint32(n)
+	for _, k := range keysym.Named {
+		symbols[k.Name] = k.Symbol
 	}
 	return symbols
 })
@@ -71,7 +50,7 @@ func parseSymbol(name string) uint32 {
 	}
 	if digits, ok := strings.CutPrefix(name, "U"); ok {
 		if n, err := strconv.ParseUint(digits, 16, 21); err == nil && n > 0xff {
-			return symUnicode + uint32(n)
+			return keysym.Unicode + uint32(n)
 		}
 	}
 	return symbolNames()[name]
@@ -79,20 +58,9 @@ func parseSymbol(name string) uint32 {
 
 // keySymbols returns the symbols that stand for a character, or for one of wire.KeyNames.
 func keySymbols(name string) []uint32 {
-	switch r, size := utf8.DecodeRuneInString(name); {
-	case size < len(name) && name[0] == 'F':
-		return []uint32{symbolNames()[name]}
-	case size < len(name):
-		return []uint32{namedKeys[name].symbol}
-	case r == '\n':
-		return keySymbols("Enter")
-	case r == '\t':
-		return keySymbols("Tab")
-	case r == '€':
-		return []uint32{symEuro, symUnicode + '€'}
-	case r <= 0xff:
-		return []uint32{uint32(r)}
-	default:
-		return []uint32{symUnicode + uint32(r)}
+	symbol, _ := keysym.OfKey(name)
+	if name == "€" {
+		return []uint32{symEuro, symbol}
 	}
+	return []uint32{symbol}
 }

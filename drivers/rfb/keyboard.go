@@ -5,11 +5,11 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"limbic/drivers/keysym"
 	"limbic/protocol/wire"
 )
 
@@ -19,26 +19,10 @@ const (
 	// each character that its layout lacks, for good, and drops those that come after.
 	maxForeign = 18
 
-	symTab      = 0xff09
-	symReturn   = 0xff0d
-	symShift    = 0xffe1
-	symCapsLock = 0xffe5
-	symF1       = 0xffbe
-	symUnicode  = 0x01000000 // plus a code point
-
 	// The keys of a US keyboard, without Shift and with it.
 	unshifted = "`1234567890-=[]\\;',./abcdefghijklmnopqrstuvwxyz"
 	shifted   = "~!@#$%^&*()_+{}|:\"<>?ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 )
-
-// namedKeys has wire.KeyNames but for the function keys. Meta is the key that X calls Super.
-var namedKeys = map[string]uint32{
-	"Enter": symReturn, "Tab": symTab, "Escape": 0xff1b, "Backspace": 0xff08, "Delete": 0xffff, "Insert": 0xff63,
-	"Home": 0xff50, "End": 0xff57, "PageUp": 0xff55, "PageDown": 0xff56,
-	"ArrowLeft": 0xff51, "ArrowUp": 0xff52, "ArrowRight": 0xff53, "ArrowDown": 0xff54,
-	"CapsLock": symCapsLock, "NumLock": 0xff7f, "ScrollLock": 0xff14, "PrintScreen": 0xff61, "Pause": 0xff13,
-	"ContextMenu": 0xff67, "Shift": symShift, "Control": 0xffe3, "Alt": 0xffe9, "Meta": 0xffeb,
-}
 
 // stroke is keys, by their X symbols, that go down in order and come up in reverse.
 type stroke []uint32
@@ -62,17 +46,10 @@ func (s stroke) strike() []byte { return append(s.down(), s.up()...) }
 // strokeFor holds Shift where a US keyboard needs it. The consoles of virtual machines add
 // none themselves, and a server that knows its layout takes away one that is wrong for it.
 func strokeFor(r rune) stroke {
-	switch {
-	case r == '\n':
-		return stroke{symReturn}
-	case r == '\t':
-		return stroke{symTab}
-	case strings.ContainsRune(shifted, r):
-		return stroke{symShift, uint32(r)}
-	case r <= unicode.MaxLatin1:
-		return stroke{uint32(r)}
+	if strings.ContainsRune(shifted, r) {
+		return stroke{keysym.Shift, uint32(r)}
 	}
-	return stroke{symUnicode + uint32(r)}
+	return stroke{keysym.OfRune(r)}
 }
 
 // chordStroke also returns the chord's key if that is a character.
@@ -84,11 +61,8 @@ func chordStroke(chord wire.Chord) (keys stroke, character string, err error) {
 			r = rune(shifted[i])
 		}
 		last, character = strokeFor(r), chord.Key
-	} else if symbol := namedKeys[chord.Key]; symbol != 0 {
+	} else if symbol := keysym.Named[chord.Key].Symbol; symbol != 0 {
 		last = stroke{symbol}
-	} else if slices.Contains(wire.KeyNames, chord.Key) {
-		n, _ := strconv.Atoi(chord.Key[1:])
-		last = stroke{symF1 + uint32(n-1)}
 	} else {
 		return nil, "", wire.Errorf(wire.BadRequest, "%.40q is not a key", chord.Key).Then("name one key, such as Enter or ctrl+l")
 	}
@@ -96,8 +70,8 @@ func chordStroke(chord wire.Chord) (keys stroke, character string, err error) {
 		bit  wire.Modifiers
 		name string
 	}{{wire.Ctrl, "Control"}, {wire.Alt, "Alt"}, {wire.Meta, "Meta"}, {wire.Shift, "Shift"}} {
-		if chord.Hold&m.bit != 0 && !slices.Contains(last, namedKeys[m.name]) {
-			keys = append(keys, namedKeys[m.name])
+		if chord.Hold&m.bit != 0 && !slices.Contains(last, keysym.Named[m.name].Symbol) {
+			keys = append(keys, keysym.Named[m.name].Symbol)
 		}
 	}
 	return append(keys, last...), character, nil
@@ -138,7 +112,7 @@ func (d *Driver) typing(ctx context.Context, characters string, keys func() (wir
 		return wire.No, err
 	}
 	if now.capsLock && characters != "" {
-		toggle := stroke{symCapsLock}.strike()
+		toggle := stroke{keysym.CapsLock}.strike()
 		d.send(toggle)
 		defer func() { _, _ = d.undo(ctx, toggle) }() // a lost link is for the next call to report
 	}
@@ -146,7 +120,7 @@ func (d *Driver) typing(ctx context.Context, characters string, keys func() (wir
 	// with it the keycode that was just given to that key's character. Of the ASCII that
 	// needs no Shift, Latin layouts lack only these two, which they have as dead keys.
 	if first, _ := utf8.DecodeRuneInString(characters + " "); now.hasFence && (first > unicode.MaxASCII || first == '`' || first == '\'') {
-		d.send(stroke{symShift}.strike())
+		d.send(stroke{keysym.Shift}.strike())
 	}
 	delivered, err := keys()
 	if delivered == wire.Yes {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"limbic/drivers/desktop"
+	"limbic/drivers/keysym"
 	"limbic/protocol/wire"
 )
 
@@ -165,7 +166,7 @@ func TestChordIsReleasedWhenTheServerIsSilent(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		delivered, err := d.Press(ctx, wire.Chord{Hold: wire.Ctrl, Key: "Shift"}, func() error { return nil })
-		if delivered != wire.Maybe || !wire.Is(err, wire.Timeout) || !bytes.Contains(heard(), stroke{0xffe3, symShift}.up()) {
+		if delivered != wire.Maybe || !wire.Is(err, wire.Timeout) || !bytes.Contains(heard(), stroke{0xffe3, keysym.Shift}.up()) {
 			t.Errorf("delivered %s: %v", delivered, err)
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"github.com/jezek/xgb/xproto"
 
 	"limbic/drivers/desktop"
+	"limbic/drivers/keysym"
 	"limbic/protocol/wire"
 )
 
@@ -51,9 +52,9 @@ func (d *Driver) keyboard(ctx context.Context) (*keyboard, error) {
 	if k.keys, err = d.keymap(); err != nil {
 		return nil, err
 	}
-	k.numLock = k.state.locked & k.keys.modifier(symNumLock, k.state.group).modifiers
+	k.numLock = k.state.locked & k.keys.modifier(keysym.NumLock, k.state.group).modifiers
 	k.layout = k.keys.strokes(k.state.group, k.numLock)
-	k.shift = k.keys.modifier(symShift, k.state.group).code
+	k.shift = k.keys.modifier(keysym.Shift, k.state.group).code
 	if k.keys.device == coreDevice {
 		k.spare = k.keys.spare()
 	}

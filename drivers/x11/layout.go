@@ -2,56 +2,20 @@ package x11
 
 import (
 	"slices"
-	"strconv"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/jezek/xgb/xproto"
+
+	"limbic/drivers/keysym"
 )
 
-const (
-	symTab          = 0xff09
-	symReturn       = 0xff0d
-	symNumLock      = 0xff7f
-	symShift        = 0xffe1
-	symLastModifier = 0xffee
-	symLevel3       = 0xfe03 // AltGr
-	symF1           = 0xffbe
-	symUnicode      = 0x01000000 // plus a code point
-)
+const symLastModifier = 0xffee
 
-// namedKeys has wire.KeyNames but for the function keys. Meta is the key that X calls Super.
-var namedKeys = map[string]xproto.Keysym{
-	"Enter": symReturn, "Tab": symTab, "Escape": 0xff1b, "Backspace": 0xff08, "Delete": 0xffff, "Insert": 0xff63,
-	"Home": 0xff50, "End": 0xff57, "PageUp": 0xff55, "PageDown": 0xff56,
-	"ArrowLeft": 0xff51, "ArrowUp": 0xff52, "ArrowRight": 0xff53, "ArrowDown": 0xff54,
-	"CapsLock": 0xffe5, "NumLock": symNumLock, "ScrollLock": 0xff14, "PrintScreen": 0xff61, "Pause": 0xff13,
-	"ContextMenu": 0xff67, "Shift": symShift, "Control": 0xffe3, "Alt": 0xffe9, "Meta": 0xffeb,
-}
+func runeSymbol(r rune) xproto.Keysym { return xproto.Keysym(keysym.OfRune(r)) }
 
-func runeSymbol(r rune) xproto.Keysym {
-	switch {
-	case r == '\n':
-		return symReturn
-	case r == '\t':
-		return symTab
-	case r <= 0xff:
-		return xproto.Keysym(r)
-	}
-	return symUnicode + xproto.Keysym(r)
-}
-
-// keySymbol returns the symbol for a chord's key, or zero, and whether it is a character.
-func keySymbol(name string) (symbol xproto.Keysym, character bool) {
-	if r, size := utf8.DecodeRuneInString(name); size > 0 && size == len(name) {
-		return runeSymbol(r), true
-	}
-	if digits, ok := strings.CutPrefix(name, "F"); ok {
-		if n, err := strconv.Atoi(digits); err == nil && n >= 1 && n <= 24 {
-			return symF1 + xproto.Keysym(n-1), false
-		}
-	}
-	return namedKeys[name], false
+// keySymbol is keysym.OfKey in the X library's type.
+func keySymbol(name string) (xproto.Keysym, bool) {
+	symbol, character := keysym.OfKey(name)
+	return xproto.Keysym(symbol), character
 }
 
 // stroke is keys that go down in order and come up in reverse.
@@ -71,7 +35,7 @@ func (m *keymap) modifier(symbol xproto.Keysym, group byte) key {
 // modifiers in locked are on. A dead key has a symbol of its own, so it is never
 // taken for the character that it shows.
 func (m *keymap) strokes(group, locked byte) map[xproto.Keysym]stroke {
-	shift, level3 := m.modifier(symShift, group), m.modifier(symLevel3, group)
+	shift, level3 := m.modifier(keysym.Shift, group), m.modifier(keysym.AltGr, group)
 	found := map[xproto.Keysym]stroke{}
 	for _, hold := range [][]key{{}, {shift}, {level3}, {level3, shift}} {
 		var held stroke

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jezek/xgb/xproto"
 
+	"limbic/drivers/keysym"
 	"limbic/protocol/wire"
 )
 
@@ -61,7 +62,7 @@ func (d *Driver) pressing(ctx context.Context, chord wire.Chord, holding bool) (
 	}
 	// Modifiers that are held for a click need no window with the focus.
 	to, err := d.someone()
-	if modifier := symbol >= symShift && symbol <= symLastModifier; err != nil && (!holding || !modifier || !wire.Is(err, wire.NotFound)) {
+	if modifier := symbol >= keysym.Shift && symbol <= symLastModifier; err != nil && (!holding || !modifier || !wire.Is(err, wire.NotFound)) {
 		return nil, err
 	}
 	k, err := d.keyboard(ctx)
@@ -128,7 +129,7 @@ func (k *keyboard) modifiers(hold wire.Modifiers) (stroke, error) {
 		if hold&m.bit == 0 {
 			continue
 		}
-		code := k.keys.modifier(namedKeys[m.name], k.state.group).code
+		code := k.keys.modifier(xproto.Keysym(keysym.Named[m.name].Symbol), k.state.group).code
 		if code == 0 {
 			return nil, wire.Errorf(wire.Unsupported, "the keyboard's layout has no %s key", m.name).Then("use the pointer, or change the layout")
 		}
