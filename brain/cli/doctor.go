@@ -19,7 +19,7 @@ import (
 	"limbic/brain/sight/ocr"
 	"limbic/brain/views"
 	"limbic/drivers/cdp"
-	"limbic/drivers/x11"
+	"limbic/limb/screens"
 	"limbic/protocol/home"
 	"limbic/protocol/wire"
 )
@@ -124,11 +124,12 @@ func (c *checkup) screens(settings daemon.Settings) {
 		}
 		c.add("browser", path, "fail", err)
 	}
-	display := os.Getenv("DISPLAY")
-	driver, err := x11.Open(display, os.Getenv("XAUTHORITY"))
-	if c.add("display", display, "warn", err) {
-		_ = driver.Close() // nothing was done with it
-	}
+	ctx, cancel := context.WithTimeout(c.ctx, answerWithin)
+	defer cancel()
+	can, err := screens.Survey(ctx, os.Getenv)
+	display := cmp.Or(os.Getenv("WAYLAND_DISPLAY"), os.Getenv("DISPLAY"))
+	tree := cmp.Or(can.Tree, "OCR alone, with no accessibility tree: "+can.NoTree)
+	c.add("display", fmt.Sprintf("%s, input by %s, elements by %s", display, can.Input, tree), "warn", err)
 }
 
 // sight has OCR and the detector read a blank picture, which needs all that a real one does.
@@ -149,15 +150,15 @@ func (c *checkup) sight(settings daemon.Settings) {
 	c.add("detector", settings[daemon.Detect], "fail", err)
 }
 
-// versionWithin is how long a browser has to print its version.
-const versionWithin = 20 * time.Second
+// answerWithin is how long a display has to answer, and a browser to print its version.
+const answerWithin = 20 * time.Second
 
 // browserVersion matches the line with the four numbers that Chromium and its kin print.
 var browserVersion = regexp.MustCompile(`.*\d+\.\d+\.\d+\.\d+`)
 
 // identify describes the browser at path, which must run and be one.
 func (c *checkup) identify(path string) (string, error) {
-	ctx, cancel := context.WithTimeout(c.ctx, versionWithin)
+	ctx, cancel := context.WithTimeout(c.ctx, answerWithin)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, path, "--version")
 	cmd.WaitDelay = time.Second
