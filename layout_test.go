@@ -23,7 +23,6 @@ var below = map[string][]string{
 // out every MCP, model and web library, including those not yet chosen.
 var (
 	linkLibraries = []string{
-		"github.com/alecthomas/kong",
 		"github.com/coder/websocket",
 		"github.com/hashicorp/yamux",
 		"github.com/klauspost/compress",
@@ -39,6 +38,7 @@ var (
 		"github.com/chromedp/cdproto",
 		"github.com/chromedp/chromedp",
 		"github.com/go-json-experiment/json",
+		"github.com/godbus/dbus/v5",
 		"github.com/jezek/xgb",
 		"golang.org/x/image",
 	}
@@ -99,7 +99,7 @@ func TestImportsRunDownward(t *testing.T) {
 func TestLimbAndRelayStaySmall(t *testing.T) {
 	for program, allowed := range map[string][]string{
 		"limb":  slices.Concat(linkLibraries, driverLibraries),
-		"relay": linkLibraries,
+		"relay": slices.Concat(linkLibraries, []string{"github.com/alecthomas/kong"}),
 	} {
 		for _, system := range systems {
 			for _, words := range list(t, system, "-deps", "-f", "{{with .Module}}{{.Path}} {{$.ImportPath}}{{end}}", "./"+program) {
@@ -107,6 +107,22 @@ func TestLimbAndRelayStaySmall(t *testing.T) {
 					t.Errorf("on %s, the %s links %s; list its module here only if it is no MCP, model or web library", system, program, pkg)
 				}
 			}
+		}
+	}
+}
+
+// One call of reflect's Method by a name that is not constant, as in text/template,
+// makes the linker keep every exported method, which adds megabytes.
+func TestLinkerPrunesTheLimb(t *testing.T) {
+	cmd := exec.CommandContext(t.Context(), "go", "build", "-trimpath", "-buildvcs=false", "-tags=nethttpomithttp2", "-ldflags=-s -w -dumpdep", "-o", t.TempDir(), "./limb")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	out, err := cmd.CombinedOutput()
+	if err != nil || !strings.Contains(string(out), "-> main.main") {
+		t.Fatalf("the linker listed no dependencies (%v): %.2000s", err, out)
+	}
+	for line := range strings.Lines(string(out)) {
+		if strings.Contains(line, "<ReflectMethod>") {
+			t.Fatalf("this turns the pruning of methods off: %s", line)
 		}
 	}
 }

@@ -20,6 +20,7 @@ type agent struct {
 	answers *json.Decoder
 	client  *os.Process
 	server  int // the process of brain mcp
+	made    int // calls so far
 }
 
 type answer struct {
@@ -55,6 +56,7 @@ func connect(brain machine) *agent {
 
 func (a *agent) try(tool string, args object) (got answer) {
 	a.t.Helper()
+	a.made++
 	must(a.t, a.calls.Encode(object{"name": tool, "arguments": args}))
 	must(a.t, a.answers.Decode(&got))
 	if len(got.Content) == 0 {

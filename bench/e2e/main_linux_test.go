@@ -18,13 +18,26 @@ func TestMain(m *testing.M) {
 	var err error
 	if os.Getenv(binVariable) == "" {
 		err = buildAndIsolate()
-	} else if err = loud(exec.Command("ip", "link", "set", "lo", "up")).Run(); err == nil {
+	} else if err = furnish(); err == nil {
 		os.Exit(m.Run())
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
+}
+
+// furnish prepares the new namespaces. An X server in them sees no other's abstract
+// socket, so it would take display 0 and replace the socket file of the developer's own.
+func furnish() error {
+	const sockets = "/tmp/.X11-unix"
+	if os.Mkdir(sockets, 0o700) == nil {
+		_ = os.Chmod(sockets, os.ModeSticky|0o777) // as an X server would make it
+	}
+	if err := syscall.Mount("tmpfs", sockets, "tmpfs", 0, "mode=1777"); err != nil {
+		return fmt.Errorf("cannot cover %s: %w", sockets, err)
+	}
+	return loud(exec.Command("ip", "link", "set", "lo", "up")).Run()
 }
 
 func loud(cmd *exec.Cmd) *exec.Cmd {
@@ -40,10 +53,8 @@ func buildAndIsolate() (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	build := loud(exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir, "limbic/brain", "limbic/limb", "limbic/relay"))
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if err := build.Run(); err != nil {
-		return fmt.Errorf("go build: %w", err)
+	if err := loud(exec.Command("../../scripts/build.sh", dir, "dev", "brain", "limb", "relay")).Run(); err != nil {
+		return fmt.Errorf("scripts/build.sh: %w", err)
 	}
 	unshare := []string{"--net", "--pid", "--mount-proc", "--kill-child"}
 	if os.Geteuid() != 0 {

@@ -94,6 +94,17 @@ func (s *Server) Kill() {
 	s.err = nil
 }
 
+// ResidentMB returns the program's resident memory, on Linux, in millions of bytes.
+func (s *Server) ResidentMB() (float64, error) {
+	statm, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", s.Process.Pid))
+	if err != nil {
+		return 0, err
+	}
+	var all, resident int
+	_, err = fmt.Sscan(string(statm), &all, &resident)
+	return float64(resident*os.Getpagesize()) / 1e6, err
+}
+
 // Buffer holds a program's output, and may be read while that grows.
 type Buffer struct {
 	mu   sync.Mutex

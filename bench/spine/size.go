@@ -4,13 +4,10 @@ import (
 	"debug/elf"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"time"
 
 	"limbic/bench/rig"
@@ -21,6 +18,9 @@ const (
 	megabyte = 1e6
 	idleFor  = 5 * time.Second // with no command, before a limb counts as idle
 )
+
+// MaxResidentMB is the most memory that an idle limb may hold.
+const MaxResidentMB = 20
 
 func (r *run) limbFile() error {
 	path := filepath.Join(r.Bin, "limb")
@@ -78,13 +78,8 @@ func (r *run) resident(c chain, name, what string) error {
 	case <-r.ctx.Done():
 		return r.ctx.Err()
 	}
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", c.limb.Process.Pid))
-	match := regexp.MustCompile(`VmRSS:\s*(\d+) kB`).FindSubmatch(status)
-	if match == nil {
-		return errors.Join(errors.New("cannot read the limb's resident size"), err)
-	}
-	kibibytes, err := strconv.ParseFloat(string(match[1]), 64)
-	r.add(Row{Name: name, What: what, Value: kibibytes * 1024 / megabyte, Unit: "MB"}.atMost(maxResidentMB))
+	size, err := c.limb.ResidentMB()
+	r.add(Row{Name: name, What: what, Value: size, Unit: "MB"}.atMost(MaxResidentMB))
 	return err
 }
 

@@ -22,12 +22,11 @@ import (
 
 // The targets.
 const (
-	maxPingMS     = 3
-	maxDoMS       = 25
-	maxLimbMB     = 15
-	maxResidentMB = 20
-	maxToolBytes  = 6300
-	addedMS       = 50 // of round trip, on the slow path
+	maxPingMS    = 3
+	maxDoMS      = 25
+	maxLimbMB    = 15
+	maxToolBytes = 6300
+	addedMS      = 50 // of round trip, on the slow path
 )
 
 const (
