@@ -18,7 +18,7 @@ FUZZTIME ?= 10s
 
 build:
 	@scripts/setup.sh build
-	go build -trimpath -ldflags '-s -w -X limbic/protocol/wire.Version=$(VERSION)' -o bin/ $(addprefix ./,$(PROGRAMS))
+	scripts/build.sh bin '$(VERSION)' $(PROGRAMS)
 
 install: build
 	@PATH="$(CALLER_PATH)" scripts/install.sh "$(DESTDIR)" "$(PREFIX)" $(addprefix bin/,$(PROGRAMS))
@@ -50,6 +50,7 @@ race:
 	@$(MAKE) --no-print-directory build
 	node bench/race/race.mjs
 	node bench/race/cases.mjs
+	drivers/drivertest/desk x11 -- node bench/race/desktop.mjs
 
 pages:
 	@scripts/setup.sh test
