@@ -11,6 +11,7 @@ golangci_version=2.12.2
 node_version=18.18.0
 go_version=$(sed -n 's/^go \([0-9.]*\).*/\1/p' go.mod)
 missing=()
+sudo=()
 
 say() { echo "setup: $*" >&2; }
 die() { say "$@" && exit 1; }
@@ -49,6 +50,50 @@ need_browser() {
 	fi
 }
 
+# find_python names one that can make a virtual environment, which Debian packs apart.
+find_python() {
+	local name
+	for name in python3 /usr/bin/python3; do
+		if "$name" -c 'import ensurepip' 2>/dev/null; then
+			echo "$name"
+			return
+		fi
+	done
+	return 1
+}
+
+# Asked of dpkg, since many of these are libraries, fonts or data, with no command to look for.
+need_test_packages() {
+	local package
+	if ! have dpkg-query; then
+		say "the tests need your system's equivalents of the packages in scripts/packages.txt; a test fails if it lacks one"
+		return
+	fi
+	while read -r package; do
+		[[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] || missing+=("$package")
+	done < <(grep -v '^#' scripts/packages.txt | xargs -n 1)
+}
+
+# Debian starts xrdp on every address as it installs it, and at each boot. The tests start their own.
+without_xrdp_service() {
+	local policy=/usr/sbin/policy-rc.d
+	if [[ ! -e $policy ]]; then
+		trap '"${sudo[@]}" rm -f /usr/sbin/policy-rc.d' EXIT
+		# shellcheck disable=SC2016 # for the policy's own shell
+		printf '%s\n' '#!/bin/sh' 'case "$*" in *xrdp*) exit 101 ;; esac' | "${sudo[@]}" tee "$policy" >/dev/null
+		"${sudo[@]}" chmod 755 "$policy"
+	fi
+	local status=0
+	"$@" || status=$?
+	if [[ -e /etc/init.d/xrdp ]]; then
+		"${sudo[@]}" update-rc.d xrdp disable >/dev/null 2>&1 || say "could not disable the xrdp service; do so yourself"
+	fi
+	if [[ -d /run/systemd/system ]]; then
+		"${sudo[@]}" systemctl disable --now xrdp xrdp-sesman || say "could not disable the xrdp service; do so yourself"
+	fi
+	return $status
+}
+
 list_missing() {
 	have go || missing+=(golang-go ca-certificates)
 	if [[ $goal == demo || $goal == test ]]; then
@@ -58,27 +103,15 @@ list_missing() {
 		need shellcheck
 		need node nodejs
 		need npm
+		find_python >/dev/null || missing+=(python3-venv)
 	fi
 	if [[ $goal == test ]]; then
 		[[ $(uname) == Linux ]] || die "the tests need Linux, for X11 and network namespaces; 'make demo' and 'make lint' work here"
-		need Xvfb xvfb
-		need xterm
-		need openbox
-		need setxkbmap x11-xkb-utils
-		need xprop x11-utils
-		need xrandr x11-xserver-utils
-		need zenity
-		need xdotool
-		need ip iproute2
-		need nft nftables
-		need tcpdump
-		need gcc
-		[[ -e /usr/include/stdlib.h ]] || ! have apt-get || missing+=(libc6-dev)
+		need_test_packages
 	fi
 }
 
 install_missing() {
-	local sudo=()
 	if ! have apt-get; then
 		say "install these with your system's package manager (the names are Debian's), then run make again:"
 		printf '  %s\n' "${missing[@]}" | sed -e '/ca-certificates/d' \
@@ -94,6 +127,9 @@ install_missing() {
 	local apt=("${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
 	# One broken source fails the update, though the others may have all that is needed.
 	"${apt[@]}" update || say "apt-get update failed; trying the package lists already here"
+	if [[ " ${missing[*]} " == *" xrdp "* ]]; then
+		apt=(without_xrdp_service "${apt[@]}")
+	fi
 	"${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null ||
 		die "that failed; as root, run: apt-get install ${missing[*]}"
 	if [[ ${missing[*]} == *chromium* ]] && ! find_browser; then
@@ -133,6 +169,12 @@ install_linters() {
 		# Some packages ship Go files, which ./... must not pick up.
 		echo 'module node_modules' >node_modules/go.mod
 		cp package-lock.json node_modules/.installed-lock
+	fi
+	if ! cmp -s scripts/requirements.txt .tools/python/installed.txt; then
+		say "installing the Python packages into .tools/python"
+		[[ -x .tools/python/bin/pip ]] || "$(find_python)" -m venv .tools/python
+		.tools/python/bin/python -m pip install --quiet --disable-pip-version-check -r scripts/requirements.txt
+		cp scripts/requirements.txt .tools/python/installed.txt
 	fi
 }
 
