@@ -1,0 +1,67 @@
+// Package cases has the built-in cases of bench: their plans, the site that the browser cases
+// visit, and the desktop that the others work on. Running and judging them is left to package suite.
+package cases
+
+import (
+	"embed"
+	"fmt"
+	"slices"
+
+	"limbic/brain/plan"
+)
+
+// Case is a plan with what it needs in order to run.
+type Case struct {
+	Name, Summary string
+	// Plan is the caller's own copy. In a browser case it takes the address of Site as the variable base.
+	Plan *plan.Plan
+	// Desktop says that the plan types and clicks on a whole screen, which should be one from Desktop.
+	Desktop bool
+	Grants  []string
+	// Prepare, if not nil, readies an empty folder and a desktop from Desktop, and returns the plan's
+	// variables. The limb must have the grant files:DIR for the folder. What it starts ends with the desktop.
+	Prepare func(env map[string]string, dir string) (vars map[string]any, err error)
+}
+
+// Secrets are the variables that demo-auth reads. The account is fictional.
+var Secrets = map[string]string{
+	"LIMBIC_SECRET_DEMO_PASSWORD":     password,
+	"LIMBIC_SECRET_DEMO_BAD_PASSWORD": "wrong-demo-password",
+}
+
+//go:embed plans
+var plans embed.FS
+
+var builtIn = []Case{
+	{Name: "demo-search", Grants: []string{"browser"}},
+}
+
+// All returns the browser cases, and then the desktop cases.
+func All() []Case {
+	all := make([]Case, len(builtIn))
+	for i, c := range builtIn {
+		all[i] = c.loaded()
+	}
+	return all
+}
+
+// Named returns one case, and whether there is one of that name.
+func Named(name string) (Case, bool) {
+	i := slices.IndexFunc(builtIn, func(c Case) bool { return c.Name == name })
+	if i < 0 {
+		return Case{}, false
+	}
+	return builtIn[i].loaded(), true
+}
+
+func (c Case) loaded() Case {
+	data, err := plans.ReadFile("plans/" + c.Name + ".json")
+	if err == nil {
+		c.Plan, err = plan.Parse(data)
+	}
+	if err != nil {
+		panic(fmt.Sprintf("the built-in case %s: %v", c.Name, err)) // a fault of the build, which the tests catch
+	}
+	c.Summary, c.Grants = c.Plan.Goal, slices.Clone(c.Grants)
+	return c
+}
