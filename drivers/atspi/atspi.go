@@ -7,6 +7,7 @@ package atspi
 import (
 	"context"
 	"errors"
+	"image"
 	"maps"
 	"strings"
 	"sync"
@@ -69,9 +70,11 @@ type known struct {
 	object
 	id     surface.ID
 	parent object
-	index  int    // among its parent's children
-	web    bool   // it lies in a web page
-	met    uint64 // Access.looks when a look last met it
+	index  int             // among its parent's children
+	web    bool            // it lies in a web page
+	masked bool            // it hid its text when it last had any
+	view   image.Rectangle // what its ancestors left to be seen of it
+	met    uint64          // Access.looks when a look last met it
 }
 
 var _ desktop.Access = (*Access)(nil)
@@ -181,16 +184,22 @@ func dial(ctx context.Context, address string, bus bool, options ...dbus.ConnOpt
 	if err != nil {
 		return nil, err
 	}
+	return conn, greet(ctx, conn, bus)
+}
+
+// greet makes a new connection ready, or closes it.
+func greet(ctx context.Context, conn *dbus.Conn, bus bool) error {
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	if err = conn.Auth(nil); err == nil && bus {
+	err := conn.Auth(nil)
+	if err == nil && bus {
 		err = conn.Hello()
 	}
 	if !stop() {
-		return nil, ctx.Err()
+		return ctx.Err()
 	} else if err != nil {
-		return nil, errors.Join(err, conn.Close())
+		return errors.Join(err, conn.Close())
 	}
-	return conn, nil
+	return nil
 }
 
 // listener passes events on.
@@ -217,8 +226,8 @@ func (l listener) DeliverSignal(face, name string, signal *dbus.Signal) {
 	}
 }
 
-// meet gives an object its ID.
-func (a *Access) meet(e *element) surface.ID {
+// meet gives an object its ID, and notes where it was found.
+func (a *Access) meet(e *element, view image.Rectangle) known {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	k := a.known[e.object]
@@ -228,7 +237,18 @@ func (a *Access) meet(e *element) surface.ID {
 		a.known[e.object], a.byID[k.id] = k, k
 	}
 	k.parent, k.index, k.web, k.met = e.parent.object, e.index, e.within(roleDocumentWeb), a.looks
-	return k.id
+	if k.view = view; e.length > 0 {
+		k.masked = e.masked
+	}
+	return *k
+}
+
+func (a *Access) noteMasked(id surface.ID, masked bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if k := a.byID[id]; k != nil {
+		k.masked = masked
+	}
 }
 
 // recall finds an object by its ID, with a way to its application.

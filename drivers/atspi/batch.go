@@ -3,6 +3,7 @@ package atspi
 import (
 	"context"
 	"image"
+	"math"
 	"time"
 
 	"github.com/godbus/dbus/v5"
@@ -93,14 +94,15 @@ func objectOf(reference []any) object {
 func (o object) null() bool { return o.Path == "" || o.Path == "/org/a11y/atspi/null" }
 
 // boxOf is empty for the extents by which toolkits say that something is not drawn.
-func boxOf(extents []any) image.Rectangle {
+// For what is only scrolled away, GTK 3 gives a size and no place.
+func boxOf(extents []any) (box image.Rectangle, unplaced bool) {
 	const far = 1 << 28
 	number := func(i int) int { return int(field[int32](extents, i)) }
 	x, y, width, height := number(0), number(1), number(2), number(3)
 	if width <= 0 || height <= 0 || max(x, -x, y, -y, width, height) > far {
-		return image.Rectangle{}
+		return box, x == math.MinInt32 && min(width, height) > 1
 	}
-	return image.Rect(x, y, x+width, y+height)
+	return image.Rect(x, y, x+width, y+height), false
 }
 
 // silence words the end of a wait for an application.

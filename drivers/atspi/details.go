@@ -24,22 +24,30 @@ type details struct {
 	masked     bool
 	number     float64
 	low, high  float64
-	wholeValue bool // read all of its text
+	columns    int32 // of a table of GTK 3, whose cells come row by row
+	rowless    bool  // a table that does not tell of its rows
+	wholeValue bool  // read all of its text
 }
 
-// className is what GTK 4 calls a widget that has no name.
+// className is what GTK 4 calls a widget that has no name. A tab it calls Tab, whatever its label says.
 var className = regexp.MustCompile(`^(Gtk|Adw)[A-Z]\w+$`)
 
 func (w *walk) describe(e *element) {
+	if e.rowless = e.peer.gtk4 && (e.name == "GtkTreeView" || e.name == "GtkIconView"); e.rowless {
+		e.role = roleTable
+	}
 	role := roles[e.role]
-	if e.peer.gtk4 && (role != "text" && className.MatchString(e.name) || role == "" && !strings.Contains(e.name, " ")) {
+	if role == "table" && e.peer.socket != "" && !e.within(roleDocumentWeb) {
+		get(w.batch, e.peer, e.object, "Table", "NColumns", &e.columns, nil)
+	}
+	if e.peer.gtk4 && (role != "text" && className.MatchString(e.name) || role == "" && !strings.Contains(e.name, " ") || role == "tab" && e.count > 0) {
 		e.name = ""
 	}
 	if half := len(e.name) / 2; e.peer.gtk4 && role != "text" && half > 0 && e.name[:half]+" "+e.name[:half] == e.name { // its own label, twice
 		e.name = e.name[:half]
 	}
 	holds := slices.Contains([]string{"textbox", "spinbutton", "slider", "combobox", "switch"}, role)
-	if holds && (e.name == "" || role == "combobox") {
+	if (holds || e.role == roleToggleButton) && e.name == "" || role == "combobox" {
 		w.label(e)
 	}
 	if role == "combobox" && e.faces&hasSelection != 0 && !e.peer.gtk4 { // its own name may be that of its choice's icon
@@ -131,16 +139,19 @@ func (a *Access) element(ctx context.Context, id surface.ID) (*element, known, e
 
 // Inspect returns a node as it is now.
 func (a *Access) Inspect(ctx context.Context, id surface.ID) (surface.Node, error) {
-	e, _, err := a.element(ctx, id)
+	e, k, err := a.element(ctx, id)
 	if err != nil {
 		return surface.Node{}, err
 	}
 	node := e.node()
+	if e.masked != k.masked && e.length > 0 {
+		a.noteMasked(id, e.masked)
+	} else if k.masked && node.State.Has(surface.Unsure) {
+		node.State = node.State&^surface.Unsure | surface.Password
+	}
 	if node.ID = id; e.masked {
 		node.Value = strings.Repeat(bullet, int(min(max(e.length, 0), maxText)))
 	}
-	if !e.has(stateShowing) && !e.peer.gtk4 {
-		node.State |= surface.Offscreen
-	}
+	e.clip(&node, k.view)
 	return node, nil
 }

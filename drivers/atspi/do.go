@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,8 +25,6 @@ const (
 	nested     = 50 * time.Millisecond
 	maxActions = 8
 	maxOffered = 12
-
-	setProperty = "org.freedesktop.DBus.Properties.Set"
 )
 
 // pressing lists the actions that mean a click, the best first.
@@ -62,12 +61,12 @@ func (a *Access) Do(ctx context.Context, id surface.ID, in surface.Input) (wire.
 func (e *element) send(ctx context.Context, to object, method string, args ...any) (wire.Delivered, error) {
 	conn := e.peer.conn
 	if conn != e.peer.bus {
-		own, err := dial(ctx, e.peer.socket, false)
+		own, keep, err := dialKept(ctx, e.peer.socket)
 		if err != nil {
 			return wire.No, silence(ctx, e.peer.name, err)
 		}
 		defer func() { _ = own.Close() }()
-		conn = own
+		conn, args = own, append(args, keep...)
 	}
 	if !strings.HasPrefix(method, "org.") {
 		method = prefix + method
@@ -99,6 +98,9 @@ func (e *element) send(ctx context.Context, to object, method string, args ...an
 }
 
 func (e *element) press(ctx context.Context, k known) (wire.Delivered, time.Duration, error) {
+	if e.peer.socket != "" && e.peer.conn == e.peer.bus { // a dialog would then block its only connection
+		return wire.No, 0, errors.ErrUnsupported
+	}
 	role, b := e.node().Role, newBatch(ctx)
 	var count int32
 	names := make([]string, maxActions)
@@ -134,6 +136,10 @@ func (e *element) press(ctx context.Context, k known) (wire.Delivered, time.Dura
 	return delivered, 0, err
 }
 
+func (e *element) set(ctx context.Context, number float64) (wire.Delivered, error) {
+	return e.send(ctx, e.object, "org.freedesktop.DBus.Properties.Set", prefix+"Value", "CurrentValue", dbus.MakeVariant(number))
+}
+
 func (e *element) write(ctx context.Context, in surface.Input) (wire.Delivered, error) {
 	// A number that is only written into its field does not count until the focus leaves.
 	if role := roles[e.role]; e.faces&hasValue != 0 && (role == "slider" || role == "spinbutton") {
@@ -141,8 +147,8 @@ func (e *element) write(ctx context.Context, in surface.Input) (wire.Delivered, 
 			in.Text = e.text + in.Text
 		}
 		number, err := strconv.ParseFloat(strings.TrimSpace(in.Text), 64)
-		if err == nil {
-			return e.send(ctx, e.object, setProperty, prefix+"Value", "CurrentValue", dbus.MakeVariant(number))
+		if err == nil && !math.IsNaN(number) && !math.IsInf(number, 0) {
+			return e.set(ctx, number)
 		} else if role == "slider" {
 			return wire.No, &surface.Obstacle{Code: wire.Mismatch, What: "takes a number"}
 		}

@@ -32,16 +32,20 @@ const (
 const (
 	roleComboBox     = 11
 	roleFileChooser  = 19
+	roleFiller       = 20
 	roleFrame        = 23
 	roleMenu         = 33
 	roleMenuBar      = 34
+	roleTab          = 37
 	rolePassword     = 40
 	rolePopupMenu    = 41
 	roleScrollBar    = 48
 	roleScrollPane   = 49
+	roleTable        = 55
 	roleText         = 61
 	roleToggleButton = 62
 	roleToolTip      = 64
+	roleWindow       = 69
 	roleDocumentWeb  = 95
 )
 
@@ -49,8 +53,8 @@ const (
 var roles = map[uint32]string{
 	1: "text", 2: "dialog", 5: "canvas", 6: "canvas", 7: "checkbox", 8: "menuitemcheckbox", 10: "columnheader", roleComboBox: "combobox",
 	13: "option", 15: "slider", 16: "dialog", 18: "canvas", roleFileChooser: "dialog", 26: "image", 27: "image", 29: "text", 31: "list", 32: "listitem",
-	roleMenu: "menu", roleMenuBar: "menubar", 35: "menuitem", 37: "tab", rolePassword: "textbox", rolePopupMenu: "menu", 42: "progressbar",
-	43: "button", 44: "radio", 45: "menuitemradio", 47: "rowheader", 51: "slider", 52: "spinbutton", 54: "status", 55: "table", 56: "cell",
+	roleMenu: "menu", roleMenuBar: "menubar", 35: "menuitem", roleTab: "tab", rolePassword: "textbox", rolePopupMenu: "menu", 42: "progressbar",
+	43: "button", 44: "radio", 45: "menuitemradio", 47: "rowheader", 51: "slider", 52: "spinbutton", 54: "status", roleTable: "table", 56: "cell",
 	57: "columnheader", 58: "rowheader", 60: "terminal", roleText: "textbox", roleToggleButton: "button", 63: "toolbar", 65: "tree", 66: "table",
 	77: "textbox", 79: "textbox", 81: "text", 82: "document", 83: "heading", 87: "form", 88: "link", 90: "row", 91: "treeitem", 92: "document",
 	93: "document", 94: "document", roleDocumentWeb: "document", 96: "document", 98: "list", 99: "group", 101: "alert", 102: "alert", 103: "meter",

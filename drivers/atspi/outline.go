@@ -17,6 +17,9 @@ const (
 	madeUp surface.ID = 1 << 60
 )
 
+// everywhere is the view of what nothing clips.
+var everywhere = image.Rect(-1<<20, -1<<20, 1<<20, 1<<20)
+
 var controls = strings.Fields(`button checkbox radio switch menuitem menuitemcheckbox menuitemradio tab link textbox spinbutton slider
 	combobox option treeitem terminal`)
 
@@ -74,6 +77,11 @@ func (e *element) node() surface.Node {
 		if e.box.Empty() && e.parent != nil { // of a notebook that hides its tabs
 			n.Role = ""
 		}
+		set(surface.Selected, e.peer.qt && e.parent != nil && e.parent.name == e.name)
+	case "button":
+		if e.role == roleToggleButton && e.peer.socket != "" && e.faces&hasImage == 0 && e.count == 0 && !e.has(stateExpandable) && !e.within(roleDocumentWeb) && e.name == "" {
+			n.Role = "switch"
+		}
 	case "menu":
 		if e.role == roleMenu && n.Name != "" && !e.peer.gtk4 && !e.within(roleDocumentWeb) { // in GTK 3 a menu and its opener are one
 			n.Role, n.State = "menuitem", surface.Collapsed
@@ -92,10 +100,10 @@ func (e *element) node() surface.Node {
 	}
 	control := slices.Contains(controls, n.Role) || (n.Role == "cell" && (n.Name != "" || e.count > 0) || n.Role == "columnheader") && !e.within(roleDocumentWeb)
 	checkable := slices.Contains([]string{"checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio"}, n.Role) ||
-		e.role == roleToggleButton || control && e.has(stateCheckable) && n.Role != "cell"
+		e.role == roleToggleButton && !e.has(stateExpandable) || control && e.has(stateCheckable) && n.Role != "cell"
 	set(surface.Control, control)
 	set(surface.Checkable, checkable)
-	set(surface.Checked, e.has(stateChecked) || checkable && e.role == roleToggleButton && e.has(statePressed))
+	set(surface.Checked, e.has(stateChecked) && (checkable || e.role != roleToggleButton) || checkable && e.role == roleToggleButton && e.has(statePressed))
 	set(surface.Pressed, !checkable && n.Role == "button" && e.peer.gtk4 && e.has(statePressed))
 	set(surface.Mixed, checkable && e.has(stateIndeterminate))
 	set(surface.Disabled, control && !e.has(stateSensitive))
@@ -108,6 +116,17 @@ func (e *element) node() surface.Node {
 	set(surface.Invalid, e.has(stateInvalid))
 	set(surface.Adrift, e.floating)
 	return n
+}
+
+// clip cuts a node's box down to what shows of it, since the pointer would hit something else on the rest.
+func (e *element) clip(n *surface.Node, view image.Rectangle) {
+	const sliver = 6 // pixels, which a border may cover
+	shows := e.box.Intersect(view)
+	if e.unplaced || !e.has(stateShowing) && !e.peer.gtk4 || shows.Dx() < min(sliver, e.box.Dx()) || shows.Dy() < min(sliver, e.box.Dy()) {
+		n.State |= surface.Offscreen
+	} else {
+		n.Box = shows
+	}
 }
 
 // outline turns elements into the nodes that a reader needs.
@@ -136,7 +155,7 @@ func (e *element) words() (words []string) {
 			continue
 		} else if name := child.node().Name; name != "" && (role == "text" || role == "cell") {
 			words = append(words, name)
-		} else {
+		} else if role != "button" || len(words) == 0 { // an expander's label is followed by its contents
 			words = append(words, child.words()...)
 		}
 	}
@@ -146,8 +165,20 @@ func (e *element) words() (words []string) {
 // inOrder returns an element's children as they are read: a grid lists them as they were added.
 func (o *outline) inOrder(e *element) (lines [][]*element) {
 	children := e.shown()
+	if e.columns > 0 {
+		for i, child := range children {
+			if i == 0 || child.index/int(e.columns) != children[i-1].index/int(e.columns) {
+				lines = append(lines, nil)
+			}
+			lines[len(lines)-1] = append(lines[len(lines)-1], child)
+		}
+		return lines
+	}
 	if o.closed || e.role == roleDocumentWeb || e.within(roleDocumentWeb) || slices.ContainsFunc(children, func(c *element) bool { return c.box.Empty() || c.floating != e.floating }) {
 		return [][]*element{children}
+	}
+	if heads := slices.DeleteFunc(slices.Clone(children), func(c *element) bool { return !isHead(c) }); len(heads) > 0 { // rows slide under them
+		lines, children = append(lines, heads), slices.DeleteFunc(children, isHead)
 	}
 	slices.SortStableFunc(children, func(a, b *element) int { return a.box.Min.Y - b.box.Min.Y })
 	for len(children) > 0 {
@@ -161,11 +192,13 @@ func (o *outline) inOrder(e *element) (lines [][]*element) {
 	return lines
 }
 
+func isHead(e *element) bool { return roles[e.role] == "columnheader" }
+
 func (o *outline) below(e *element, at place) {
 	for _, line := range o.inOrder(e) {
 		inner := at
 		if len(line) > 1 && roles[e.role] == "table" && roles[line[0].role] != "row" { // the toolkits have cells and no rows
-			row := surface.Node{ID: o.access.meet(line[0]) | madeUp, Depth: at.depth, Role: "row", Box: line[0].box.Union(line[len(line)-1].box)}
+			row := surface.Node{ID: o.access.meet(line[0], at.view).id | madeUp, Depth: at.depth, Role: "row", Box: line[0].box.Union(line[len(line)-1].box)}
 			if !row.Box.Overlaps(at.view) {
 				row.State = surface.Offscreen
 			}
@@ -173,7 +206,9 @@ func (o *outline) below(e *element, at place) {
 			inner.depth++
 		}
 		for _, child := range line {
-			o.add(child, inner)
+			if o.add(child, inner); isHead(child) && !child.box.Empty() && !child.within(roleDocumentWeb) {
+				at.view.Min.Y = max(at.view.Min.Y, child.box.Max.Y)
+			}
 		}
 	}
 }
@@ -198,25 +233,28 @@ func (o *outline) add(e *element, at place) {
 	if n.Role == "menuitem" && slices.ContainsFunc(e.shown(), func(c *element) bool { return strings.HasPrefix(roles[c.role], "menu") }) && !o.closed {
 		n.State = n.State&^surface.Collapsed | surface.Expanded
 	}
-	if e.role == roleScrollPane && !e.box.Empty() {
+	if (e.role == roleScrollPane || e.role == roleDocumentWeb || e.peer.qt && !control && !e.within(roleComboBox)) && !e.box.Empty() { // Qt does not say what scrolls
 		at.view = at.view.Intersect(e.box)
 	}
 	if e.floating || n.Role == "menu" || n.Role == "list" || n.State.Has(surface.Expanded) {
-		if at.owner = ""; !e.scrolls || n.Role != "list" {
-			at.view = image.Rect(-1<<20, -1<<20, 1<<20, 1<<20) // a popup may reach out of its window
+		if at.owner = ""; e.floating || n.Role == "menu" || n.Role == "menuitem" || n.Role == "combobox" {
+			at.view = everywhere // a popup may reach out of its window
 		}
 	}
 	if e.floating && e.parent.role != roleComboBox && slices.Contains(controls, roles[e.parent.role]) {
 		at.owner = roles[e.parent.role]
 	}
-	if !e.box.Empty() && !e.box.Overlaps(at.view) || !e.has(stateShowing) && !e.peer.gtk4 {
-		n.State |= surface.Offscreen
-	}
-	if e.count > maxChildren {
+	e.clip(&n, at.view)
+	if e.rowless {
+		n.Hint = "it does not tell of its rows; via=sight reads them"
+	} else if e.count > maxChildren {
 		n.Hint, n.State = fmt.Sprintf("%d entries; scroll for those that are not listed", e.count), n.State|surface.Scrollable
 	}
 	if o.worth(e, n, at) {
-		n.ID = o.access.meet(e)
+		k := o.access.meet(e, at.view)
+		if n.ID = k.id; k.masked && n.State.Has(surface.Unsure) {
+			n.State = n.State&^surface.Unsure | surface.Password
+		}
 		o.nodes = append(o.nodes, n)
 		if at.depth, at.said = at.depth+1, n.Name; control && n.Role != "tab" && !n.State.Has(surface.Expanded) {
 			at.owner = n.Role
@@ -245,7 +283,7 @@ func (o *outline) worth(e *element, n surface.Node, at place) bool {
 	case "group", "toolbar", "listitem":
 		return n.Name != "" || e.within(roleDocumentWeb) && n.Role == "listitem"
 	case "menu", "menubar", "list", "table", "tree", "status", "alert":
-		return len(e.shown()) > 0 || n.Name != ""
+		return len(e.shown()) > 0 || n.Name != "" || e.rowless
 	}
 	return true
 }

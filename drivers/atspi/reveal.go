@@ -5,12 +5,13 @@ import (
 	"errors"
 	"image"
 
-	"github.com/godbus/dbus/v5"
-
 	"limbic/protocol/wire"
 )
 
-const maxAncestors = 64
+const (
+	maxAncestors = 64
+	maxPages     = 100 // that are turned each way in search of an element
+)
 
 func middleOf(e *element) image.Point { return e.box.Min.Add(e.box.Max).Div(2) }
 
@@ -22,7 +23,7 @@ func (e *element) reveal(ctx context.Context) (wire.Delivered, error) {
 		return delivered, err
 	}
 	w, delivered := &walk{batch: newBatch(ctx)}, wire.No
-	for pane, n := e, 0; n < maxAncestors && delivered == wire.No && !e.box.Empty(); n++ {
+	for pane, n := e, 0; n < maxAncestors && delivered == wire.No && (e.unplaced || !e.box.Empty()); n++ {
 		var parent []any
 		get(w.batch, e.peer, pane.object, "Accessible", "Parent", &parent, nil)
 		if w.wait() != nil || objectOf(parent).null() {
@@ -31,10 +32,17 @@ func (e *element) reveal(ctx context.Context) (wire.Delivered, error) {
 		pane = &element{object: objectOf(parent), peer: e.peer}
 		w.facts(pane)
 		w.extents(pane)
-		if w.wait() != nil || pane.role != roleScrollPane || middleOf(e).In(pane.box) {
+		// Qt has no role for what scrolls.
+		if w.wait() != nil || pane.role != roleScrollPane && (!e.peer.qt || pane.role != roleFiller) || !e.unplaced && middleOf(e).In(pane.box) {
 			continue
 		}
 		for _, bar := range w.scrollBars(pane) {
+			if e.unplaced {
+				if w.leaf(e, bar) {
+					delivered = wire.Yes
+				}
+				continue
+			}
 			gap := middleOf(e).Sub(middleOf(pane))
 			by, room := gap.X, pane.box.Dx()
 			if bar.has(stateVertical) || bar.box.Dy() > bar.box.Dx() {
@@ -43,7 +51,7 @@ func (e *element) reveal(ctx context.Context) (wire.Delivered, error) {
 			if max(by, -by) < room/2 {
 				continue
 			}
-			if moved, err := e.send(ctx, bar.object, setProperty, prefix+"Value", "CurrentValue", dbus.MakeVariant(max(0, bar.number+float64(by)))); err == nil {
+			if moved, err := bar.set(ctx, max(0, bar.number+float64(by))); err == nil {
 				delivered = moved
 			}
 		}
@@ -54,13 +62,36 @@ func (e *element) reveal(ctx context.Context) (wire.Delivered, error) {
 	return delivered, nil
 }
 
-// scrollBars returns a pane's bars with their values. In GTK 4 the value is a child's.
+// leaf turns pages, the nearest first, until an element that does not say where it is has come into view.
+func (w *walk) leaf(e, bar *element) (found bool) {
+	page := float64(max(bar.box.Dx(), bar.box.Dy())) / 2
+	for n := 2; n < 2*maxPages && page > 0 && w.err == nil; n++ {
+		to := bar.number + page*float64(n/2*(1-n%2*2))
+		if to < -page || to > bar.high+page {
+			continue
+		}
+		if _, err := bar.set(w.ctx, min(max(to, 0), bar.high)); err != nil {
+			return false
+		}
+		w.extents(e)
+		if w.wait() == nil && !e.unplaced {
+			return true
+		}
+	}
+	_, _ = bar.set(w.ctx, bar.number) // the search has failed either way
+	return false
+}
+
+// scrollBars returns a pane's bars with their values. In GTK 4 the value is a child's, and in Qt each bar has a holder.
 func (w *walk) scrollBars(pane *element) (bars []*element) {
-	_ = w.descend(pane, func(e *element) bool { return e.role == roleScrollBar || e.parent.role == roleScrollBar }) // kept in the batch
+	_ = w.descend(pane, func(e *element) bool { // an error is kept in the batch
+		return e.role == roleScrollBar || e.parent.role == roleScrollBar || e.peer.qt && e.parent == pane && e.role == roleFiller
+	})
 	for _, bar := range pane.shown() {
 		for _, part := range append(bar.shown(), bar) {
 			if part.faces&hasValue != 0 {
 				get(w.batch, part.peer, part.object, "Value", "CurrentValue", &part.number, nil)
+				get(w.batch, part.peer, part.object, "Value", "MaximumValue", &part.high, nil)
 				bars = append(bars, part)
 			}
 		}

@@ -1,10 +1,12 @@
 package atspi
 
 import (
+	"cmp"
 	"context"
 	"image"
 	"regexp"
 	"slices"
+	"strings"
 
 	"limbic/drivers/surface"
 )
@@ -31,6 +33,8 @@ type element struct {
 	children    []*element
 
 	scrolls  bool // it lies in something that scrolls, so it may be there without showing
+	unplaced bool // it has a size, but does not say where it is
+	unmapped bool // it is a page that lies behind another, and still has the box from when it showed
 	floating bool // it lies in a popup that misreports where it is
 	details
 }
@@ -85,7 +89,13 @@ func (w *walk) facts(e *element) {
 }
 
 func (w *walk) extents(e *element) {
-	w.ask(e.peer.conn, e.object, prefix+"Component.GetExtents", func(body []any) { e.box = boxOf(field[[]any](body, 0)) }, e.peer.coordinates())
+	w.ask(e.peer.conn, e.object, prefix+"Component.GetExtents", func(body []any) {
+		e.box, e.unplaced = boxOf(field[[]any](body, 0))
+		// GTK 4 has no state for that, but such a page denies having its own middle.
+		if at := middleOf(e); e.peer.gtk4 && e.parent != nil && e.parent.parent != nil && e.parent.faces&hasComponent == 0 && !e.box.Empty() {
+			w.ask(e.peer.conn, e.object, prefix+"Component.Contains", func(body []any) { e.unmapped = body[0] == false }, int32(at.X), int32(at.Y), e.peer.coordinates())
+		}
+	}, e.peer.coordinates())
 }
 
 func (w *walk) adopt(parent *element, o object, index int) {
@@ -136,11 +146,11 @@ func (w *walk) children(e *element) (asked bool) {
 
 // inView reads the part of a long list that shows. To ask for all would have the application make an object for each row.
 func (w *walk) inView(e *element) {
-	const probes, headers = 12, 16
+	const probes = 12
 	_ = w.wait() // for its box; an error is kept in the batch
 	box := e.box
 	for up := e.parent; up != nil; up = up.parent {
-		if !up.box.Empty() {
+		if !up.box.Empty() && up.role != roleTab { // a page lies beside its tab
 			box = box.Intersect(up.box)
 		}
 	}
@@ -152,10 +162,13 @@ func (w *walk) inView(e *element) {
 		}, int32(at.X), int32(at.Y), e.peer.coordinates())
 	}
 	_ = w.wait()
-	from, to := int32(0), int32(maxChildren)
+	from, to, headers := int32(0), int32(maxChildren), cmp.Or(e.columns, 16)
 	if len(hits) > 0 {
 		margin := headers + (slices.Max(hits)-slices.Min(hits))/4
 		from, to = max(0, slices.Min(hits)-margin), min(e.count, slices.Max(hits)+margin)
+		if e.columns > 0 { // whole rows
+			from, to = from-from%e.columns, to-to%e.columns
+		}
 	}
 	for i := int32(0); i < min(to, from+2*maxChildren); i++ {
 		if i == headers {
@@ -214,16 +227,19 @@ var popover = regexp.MustCompile(`^[A-Z]\w+Popover(Menu)?$`)
 // drawn reports whether a person could see an element, at least after scrolling.
 func drawn(e *element) bool {
 	switch {
-	case e.role == roleScrollBar:
+	case e.role == roleScrollBar, e.unmapped:
 		return false
 	case e.peer.gtk4: // which sets showing on windows alone, and leaves what is hidden without a size
 		return e.has(stateVisible) && (!e.box.Empty() || e.faces&hasComponent == 0)
+	case e.peer.qt && roles[e.role] == "rowheader" && strings.Trim(e.name, "0123456789") == "": // their boxes do not scroll with their rows
+		return false
 	case e.peer.qt: // whose closed lists claim to show
 		return e.has(stateShowing) && !e.box.Empty() || e.scrolls && e.has(stateVisible) && !e.box.Empty()
 	case e.parent.role == roleComboBox && e.role == roleMenu, e.parent.role == roleMenu && e.parent.parent.role == roleComboBox:
 		return true // the options of a closed list
 	}
-	return e.has(stateShowing) || e.scrolls && e.has(stateVisible) && !e.box.Empty()
+	folded := e.parent.role == roleTab && !e.parent.has(stateSelected) || e.parent.has(stateExpandable) && !e.parent.has(stateExpanded)
+	return e.has(stateShowing) || e.scrolls && e.has(stateVisible) && (!e.box.Empty() || e.unplaced && !folded && e.role != roleMenu)
 }
 
 // read walks the tree below a frame.

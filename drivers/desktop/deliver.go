@@ -1,6 +1,7 @@
 package desktop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"image"
@@ -153,7 +154,7 @@ func (s *Screen) reach(ctx context.Context, p *part, point *image.Point) (image.
 	}
 	if p.window.Hidden {
 		_, err := s.manage(ctx, Manager.Raise, p.window)
-		return image.Point{}, cmpErr(err, &surface.Obstacle{Code: wire.Moving})
+		return image.Point{}, cmp.Or[error](err, &surface.Obstacle{Code: wire.Moving})
 	}
 	at, err := s.pointOf(ctx, p, nil)
 	for raised := false; err == nil; raised = true {
@@ -179,13 +180,6 @@ func (s *Screen) reach(ctx context.Context, p *part, point *image.Point) (image.
 		}
 	}
 	return at, err
-}
-
-func cmpErr(first, second error) error {
-	if first != nil {
-		return first
-	}
-	return second
 }
 
 // inOpen reports whether a node lies in the scene's open menu or list.

@@ -1,6 +1,7 @@
 package desktop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -145,7 +146,7 @@ func (s *Screen) stepTo(ctx context.Context, p *part) (wire.Delivered, error) {
 		return delivered, err
 	}
 	if there, err := s.until(ctx, p.ID, marked, stateLimit); !there {
-		return delivered, cmpErr(err, &surface.Obstacle{Code: wire.Mismatch, What: "was not reached by the arrow keys, so it was not chosen"})
+		return delivered, cmp.Or[error](err, &surface.Obstacle{Code: wire.Mismatch, What: "was not reached by the arrow keys, so it was not chosen"})
 	}
 	return press("Enter", 1)
 }

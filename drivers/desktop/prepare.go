@@ -3,9 +3,11 @@ package desktop
 import (
 	"cmp"
 	"context"
+	"errors"
 	"image"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"limbic/drivers/surface"
 	"limbic/protocol/wire"
@@ -85,7 +87,7 @@ func (s *Screen) aimAtNode(ctx context.Context, id surface.ID, kind surface.Kind
 		if now.Name != "" && now.Name != p.Name && now.Role == p.Role && p.State.Has(surface.Control) {
 			return &surface.Obstacle{Code: wire.Stale}
 		}
-		const kept = surface.Adrift | surface.Offscreen | surface.Password | surface.NativeList
+		const kept = surface.Adrift | surface.Password | surface.NativeList
 		p.Value, p.State, p.Box = now.Value, now.State|p.State&kept, p.place.of(now.Box, p.State.Has(surface.Adrift))
 	}
 	passive := kind == surface.Hover || kind == surface.Reveal || kind == surface.Wheel
@@ -188,6 +190,27 @@ func (s *Screen) aimAtField(ctx context.Context, fits func(surface.Node) bool) e
 		break
 	}
 	return nil
+}
+
+// Unmask finds out whether the prepared field hides its text, if it does not say so while it is empty:
+// the first character goes in, and is taken out again.
+func (s *Screen) Unmask(ctx context.Context, spot surface.Spot, text string) (surface.Spot, error) {
+	field := s.aim.field
+	_, size := utf8.DecodeRuneInString(text)
+	if field == nil || field.Layer != "" || !field.State.Has(surface.Unsure) || size == len(text) {
+		return spot, nil
+	}
+	if _, _, err := s.desk.access.Do(ctx, field.ID, surface.Input{Kind: surface.Replace, Text: text[:size]}); errors.Is(err, errors.ErrUnsupported) {
+		return spot, nil
+	} else if err != nil {
+		return spot, err
+	}
+	now, err := s.desk.access.Inspect(ctx, field.ID)
+	if _, _, failed := s.desk.access.Do(ctx, field.ID, surface.Input{Kind: surface.Replace}); err == nil && !now.State.Has(surface.Unsure) {
+		field.State |= now.State & surface.Password
+		spot.Secret, spot.Plain, err = now.State.Has(surface.Password), !now.State.Has(surface.Password), failed
+	}
+	return spot, err
 }
 
 func (s *Screen) windowAt(ctx context.Context, at image.Point) (*Window, error) {

@@ -138,7 +138,7 @@ func (s *Screen) Settle(ctx context.Context, limit time.Duration) (*surface.View
 			view.Stirred = true
 			return view, nil
 		}
-		view, err := s.Look(ctx)
+		view, err := s.look(ctx, false, before)
 		if err != nil {
 			return nil, err
 		}

@@ -16,6 +16,9 @@ type Desk interface {
 	// Menus returns the items of the window's menus, closed ones too, if it tells of them.
 	// They may be clicked as they are.
 	Menus(ctx context.Context) ([]Node, error)
+	// Unmask settles, where it can, whether a prepared field that is Unsure hides its text.
+	// For that it may write the first character of a longer text, and take it out again.
+	Unmask(ctx context.Context, spot Spot, text string) (Spot, error)
 	// Frame is where on the screen the window of the last View is; empty if that is not known.
 	Frame() image.Rectangle
 	// Eyes are those of the command under way, or nil.

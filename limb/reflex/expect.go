@@ -28,6 +28,9 @@ func (st *Step) expecting(verb Verb) error {
 	if err := verb(st); err != nil {
 		return err
 	}
+	if st.screen != nil && st.screen.course.Need == surface.Elements && st.screen.tree != nil && !st.screen.tree.HasTree {
+		st.dirty = true // the input led to another application, which was not read
+	}
 	if err := st.Look(); err != nil {
 		return err
 	}

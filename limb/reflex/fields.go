@@ -24,6 +24,16 @@ func hasOptions(n surface.Node) bool {
 
 func fillable(n surface.Node) bool { return isField(n) || hasOptions(n) }
 
+// entry turns a desktop's combobox into the field that it has for text, if it has one.
+func (st *Step) entry(list found) found {
+	if _, ok := st.screen.Surface.(surface.Desk); ok && list.node().Role == "combobox" && !editable(list.node()) {
+		if i := list.i + 1; i < list.end[list.i] && editable(list.Nodes[i]) {
+			return found{list.tree, i, surface.Target{Node: list.Nodes[i].ID}}
+		}
+	}
+	return list
+}
+
 // write puts text in a field. It is read back later, by confirm.
 func (st *Step) write(target found, kind surface.Kind, text string) (wire.Delivered, error) {
 	var plain bool
@@ -143,7 +153,9 @@ func typeText(st *Step) error {
 	if st.Args.Clear {
 		kind = surface.Replace
 	}
-	err := st.await(st.Args.Locator, editable, func(target found) (wire.Delivered, error) { return st.write(target, kind, st.Args.Text) })
+	err := st.await(st.Args.Locator, editable, func(target found) (wire.Delivered, error) {
+		return st.write(st.entry(target), kind, st.Args.Text)
+	})
 	if _, readable := st.screenForms(); err == nil && st.Args.Submit && !readable {
 		return st.submit(0, Locator{}) // there is nothing to check in between
 	}
@@ -227,6 +239,7 @@ func fillForm(st *Step) error {
 	var checks []func() error
 	for n, field := range st.Args.Fields {
 		err := st.await(field.Locator, fillable, func(target found) (wire.Delivered, error) {
+			target = st.entry(target)
 			switch node := target.resolved().node(); {
 			case checkable(node):
 				want, ok := catalog.ParseBool(field.Value)

@@ -17,8 +17,15 @@ func (st *Step) send(target found, in surface.Input, allow func(surface.Spot) er
 	ctx, cancel := st.patient(time.Duration(len(in.Text))*perByte + time.Duration(max(in.Count, 1))*st.screen.course.Duration)
 	defer cancel()
 	spot, err := st.screen.Surface.Prepare(ctx, target.Target, in.Kind)
-	if i := st.screen.tree.index(spot.Node); i >= 0 && st.screen.tree.Nodes[i].State.Has(surface.Unsure) {
+	if i := st.screen.tree.index(spot.Node); i >= 0 && st.screen.tree.Nodes[i].State.Has(surface.Unsure) && !spot.Plain {
 		spot.Secret = spot.Secret || st.screen.tree.Nodes[i].State.Has(surface.Password)
+	}
+	if desk, ok := st.screen.Surface.(surface.Desk); ok && err == nil && allow != nil && !spot.Secret && !spot.Plain {
+		sample := in.Text
+		if st.Args.Env != "" { // no part of a secret may show
+			sample = "00"
+		}
+		spot, err = desk.Unmask(ctx, spot, sample)
 	}
 	if err == nil && allow != nil {
 		err = allow(spot)

@@ -102,6 +102,9 @@ func (t *tree) labelFor(i int) string {
 		if node.Name == "" || !couldLabel(node.Name) || !isCell(node) && !slices.Contains([]string{"text", "heading", "clickable", "listitem"}, node.Role) || t.holds(i, j) || t.holds(j, i) {
 			continue
 		}
+		if t.Nodes[i].Layer != "" && j != i-1 && (j != i+1 || !checkable(t.Nodes[i])) {
+			continue // what is read from pixels comes next to its label, and the rest may be another window's
+		}
 		if j < i && (slices.ContainsFunc(t.Nodes[j+1:i], isField) || node.State.Has(surface.Paired)) {
 			continue // it is another field's
 		}
