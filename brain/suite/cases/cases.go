@@ -34,6 +34,13 @@ var plans embed.FS
 
 var builtIn = []Case{
 	{Name: "demo-search", Grants: []string{"browser"}},
+	{Name: "demo-data", Grants: []string{"browser"}},
+	{Name: "demo-complex", Grants: []string{"browser"}},
+	{Name: "demo-form", Grants: []string{"browser"}},
+	{Name: "demo-table", Grants: []string{"browser"}},
+	{Name: "demo-files", Grants: []string{"browser", "browser.upload"}},
+	{Name: "demo-tabs", Grants: []string{"browser"}},
+	{Name: "demo-auth", Grants: []string{"browser", "secrets"}},
 }
 
 // All returns the browser cases, and then the desktop cases.
