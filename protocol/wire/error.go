@@ -36,6 +36,8 @@ const (
 	BadRequest    Code = "bad_request"
 	TooLarge      Code = "too_large"
 	Unsupported   Code = "unsupported"
+	Negated       Code = "negated"
+	Unclear       Code = "unclear"
 	Internal      Code = "internal"
 )
 
@@ -69,6 +71,8 @@ var Codes = []struct {
 	{BadRequest, "The URI or an argument is wrong.", "Follow the message; `brain explain URI` lists the arguments."},
 	{TooLarge, "The input or the answer is past a stated limit.", "Send or ask for less at a time."},
 	{Unsupported, "This limb, screen or element cannot do that.", "Use the way that the message names."},
+	{Negated, "A sentence says what not to do, so nothing was done.", "Say what to do, or put the word in quotes if it is part of a name."},
+	{Unclear, "A sentence is not plainly one known command, so nothing was done.", "Use one of the phrases in the message, with names and text in quotes, or write a URI."},
 	{Internal, "Limbic itself failed, for example on a full disk.", "Run `brain doctor`."},
 }
 

@@ -101,6 +101,8 @@ func (r *Result) Fail(err error) {
 		r.Status = Unknown
 	case r.Error.Code == NoGrant || r.Error.Code == PasswordField:
 		r.Status = Blocked
+	case r.Error.Code == Negated || r.Error.Code == Unclear:
+		r.Status = NeedsHuman
 	default:
 		r.Status = Failed
 	}
