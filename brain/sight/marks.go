@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	maxLabel = 16 // bytes
-	outline  = 2  // its thickness
-	maxStray = 8  // label heights by which a label may stand off from its element
+	maxLabel    = 16 // bytes
+	outline     = 2  // its thickness
+	tightHeight = 16 // below it, a box fits its letters closely, and the outline goes around it
+	maxStray    = 8  // label heights by which a label may stand off from its element
 )
 
 // What it costs to put a label somewhere.
@@ -55,7 +56,11 @@ func (c *canvas) marks(marks []wire.Mark) {
 		c.labels = append(c.labels, tags[i].place)
 	}
 	for _, t := range tags {
-		out := t.box.Inset(-1).Intersect(c.Rect)
+		out := t.box.Inset(-1)
+		if t.box.Dy() < tightHeight {
+			out = t.box.Inset(-outline)
+		}
+		out = out.Intersect(c.Rect)
 		in := out.Inset(outline)
 		c.fill(image.Rect(out.Min.X, out.Min.Y, out.Max.X, in.Min.Y), t.ink)
 		c.fill(image.Rect(out.Min.X, in.Max.Y, out.Max.X, out.Max.Y), t.ink)

@@ -133,7 +133,7 @@ func TestLabelsHideNeitherEachOtherNorSmallElements(t *testing.T) {
 		}
 	}
 	for i, mark := range marks {
-		if edge := picture.RGBAAt(mark.Box.Min.X, mark.Box.Max.Y-5); !slices.Contains(inks, edge) {
+		if edge := picture.RGBAAt(max(0, mark.Box.Min.X-1), mark.Box.Max.Y-5); !slices.Contains(inks, edge) {
 			t.Errorf("mark %d has no outline", i)
 		}
 	}

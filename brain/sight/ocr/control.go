@@ -172,7 +172,9 @@ func (lay *layout) classify(f *face) {
 	for _, l := range f.content {
 		caret = caret || l.caret
 		if selected != nil && l.box.Overlaps(selected.box.Inset(-1)) {
-			continue
+			for _, rest := range lay.unselected(l, selected.box) {
+				texts, all = append(texts, rest), all.Union(rest.box)
+			}
 		} else if l.arrow && f.box.Max.X-l.box.Max.X < f.box.Dy() {
 			arrow = true
 		} else if l.picture {
@@ -308,6 +310,18 @@ func (lay *layout) selection(f *face) (selected *line, ok bool) {
 		return nil, false
 	}
 	return selected, true
+}
+
+// unselected returns the parts of a line that lie to the left and to the right of a selection.
+func (lay *layout) unselected(l *line, selection image.Rectangle) (parts []*line) {
+	left, right := l.box, l.box
+	left.Max.X, right.Min.X = selection.Min.X-1, selection.Max.X+1
+	for _, box := range []image.Rectangle{left, right} {
+		if part := (&line{box: box, on: l.on, paper: l.paper, contrast: l.contrast}); box.Dx() > 2 && lay.clean(part) {
+			parts = append(parts, part)
+		}
+	}
+	return parts
 }
 
 // opener returns the button with an arrow that is joined to the right of a face.

@@ -162,7 +162,8 @@ func descends(ink *image.Gray, text image.Rectangle) bool {
 		}
 		return sum
 	}
-	return 3*weight(text.Max.Y-2) < weight(text.Max.Y-1-text.Dy()/4) && 2*weight(text.Max.Y-1) < weight(text.Max.Y-1-text.Dy()/4)
+	body := max(weight(text.Max.Y-1-text.Dy()/4), weight(text.Max.Y-1-text.Dy()/3))
+	return 3*weight(text.Max.Y-2) < body && 2*weight(text.Max.Y-1) < body
 }
 
 // eraseUnderlines removes the rule under a link or a mnemonic. An underscore has no letter above it, and stays.

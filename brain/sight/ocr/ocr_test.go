@@ -90,6 +90,7 @@ func TestScreens(t *testing.T) {
 		"classic-form":     {newForm, "checkbox()|" + formEnd},
 		"classic-dialog":   {"Code|textbox()", "textbox()|PIN|button(Apply)"},
 		"editor-find":      {"Find and Replace|Search for:|textbox()|Replace with:|textbox()|Search direction:|combobox(=Down)"},
+		"classic-checked":  {"checkbox(*)|" + formEnd},
 		"gtk3-files":       {"Open File", "Desktop|atspi.log"},
 		"qt-files":         {"combobox(=/usr/share)", "button(Name)"},
 		"calculator-digit": {"galculator|File", "Help|7"},
@@ -122,6 +123,12 @@ func TestAValueKeepsItsWideLetters(t *testing.T) {
 	i := slices.IndexFunc(sightings, func(s wire.Sighting) bool { return s.Role == roleTextbox })
 	if i < 0 || len(strings.ReplaceAll(sightings[i].Value, " ", "")) != len("Il1O0") {
 		t.Errorf("got %s", summary(sightings))
+	}
+}
+
+func TestAValueIsMoreThanItsSelection(t *testing.T) {
+	if got := summary(read(t, newReader(t), load(t, "part-selected"))); !strings.Contains(strings.ReplaceAll(got, ".", ""), "textbox(=atxt)") {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -38,8 +38,8 @@ func describe(elements []*element) (sightings []placed) {
 		} else {
 			s.Name, s.Confidence = joinLines(e.lines, false)
 		}
-		// On their own, these are more often an arrow, a cross or a corner than a label.
-		sign := e.role == roleText && len(s.Name) == 1 && (strings.Contains("<>()/*", s.Name) || unicode.IsLower(rune(s.Name[0])) ||
+		// On their own, these are more often an arrow, a cross, a corner or the pointer than a label.
+		sign := e.role == roleText && len(s.Name) == 1 && (strings.Contains("<>()/*I", s.Name) || unicode.IsLower(rune(s.Name[0])) ||
 			s.Name == "=" && len(e.lines[0].blobs) > 0)
 		if !sign && (s.Name != "" || e.role != roleText && e.role != roleButton) {
 			sightings = append(sightings, s)

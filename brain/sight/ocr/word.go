@@ -1,12 +1,16 @@
 package ocr
 
-import "slices"
+import (
+	"image"
+	"slices"
+)
 
 // words gathers letters into words, and gives them their dots, accents and punctuation.
 func (s *scene) words() []*line {
 	var letters, specks []*line
+	dots := dottedLines(s.blobs)
 	for _, b := range s.blobs {
-		if w, h := b.box.Dx(), b.box.Dy(); b.decoration() {
+		if w, h := b.box.Dx(), b.box.Dy(); b.decoration() || w == 1 && h == 1 && dots[b.box.Min] {
 			continue
 		} else if h > speckSize {
 			letter := lineOf(b)
@@ -72,6 +76,31 @@ func (s *scene) words() []*line {
 		}
 	}
 	return words
+}
+
+// dottedLines returns the pixels of focus rings that are drawn with every other one, and would pass for punctuation.
+func dottedLines(blobs []blob) map[image.Point]bool {
+	const least = 5 // dots in a row
+	dots := map[image.Point]bool{}
+	for _, b := range blobs {
+		if b.box.Size() == image.Pt(1, 1) {
+			dots[b.box.Min] = false
+		}
+	}
+	for start := range dots {
+		for _, step := range []image.Point{{2, 0}, {0, 2}} {
+			n := 1
+			for ; n < least; n++ {
+				if _, ok := dots[start.Add(step.Mul(n))]; !ok {
+					break
+				}
+			}
+			for i := 0; n == least && i < n; i++ {
+				dots[start.Add(step.Mul(i))] = true
+			}
+		}
+	}
+	return dots
 }
 
 // decoration reports whether a blob is the side of a focus ring, the branches of a tree or the track of a switch.
