@@ -217,7 +217,7 @@ func TestALimbDescribesItself(t *testing.T) {
 	u := newUser(t, nil)
 	u.do("runtime://local/capabilities/query/list", ``, "target=local", "catalog.capabilities~guard://{target}/batch/command/run")
 	u.do("runtime://local/capabilities/query/list", `"format":"tools"`, "catalog.0.function.name=uri_runtime_call")
-	u.do("runtime://local/capabilities/query/list", `"format":"markdown"`, "catalog~# Actions")
+	u.do("runtime://local/capabilities/query/list", `"format":"markdown"`, "catalog~# Actions", "seen~# Actions")
 	u.do("runtime://local/capability/query/explain", `"uri":"input://lab/keyboard/command/type"`, "captures.target=lab", "capability.input_schema.required=[text]")
 	u.do("runtime://local/capability/query/explain", `"uri":"ui://local/element/command/set-value"`, "ok=false")
 	u.do("runtime://local/platform/query/list", ``, "profiles.15.id=hid-kvm-rp2040")

@@ -12,8 +12,11 @@ import (
 )
 
 func (r *run) capabilities() error {
-	r.Set("catalog", manual.Catalog(r.arg("format")))
-	r.Seen = manual.Prompt(catalog.Actions)
+	all := manual.Catalog(r.arg("format"))
+	r.Set("catalog", all)
+	if r.Seen, _ = all.(string); r.Seen == "" {
+		r.Seen = manual.Prompt(catalog.Actions)
+	}
 	return nil
 }
 

@@ -26,6 +26,8 @@ import (
 // patience bounds each question to the desktop and to the brain.
 const patience = 8 * time.Second
 
+const unchecked = "not checked, since pixels are read in the brain"
+
 // Config says where a limb looks.
 type Config struct {
 	Home    string              // the limb's folder
@@ -131,7 +133,7 @@ func (r *Report) desktop(can desktop.Abilities, err error) {
 
 func (r *Report) sight(ctx context.Context, eyes wire.Eyes) {
 	if eyes == nil {
-		r.add("sight", "", wire.Errorf(wire.Offline, "not checked, since pixels are read in the brain").Then("ask it: brain do runtime://LIMB/health/check"))
+		r.add("sight", "", wire.Errorf(wire.Offline, unchecked).Then("ask it: brain do runtime://LIMB/health/check"))
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
@@ -175,7 +177,11 @@ func (r Report) String() string {
 	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	for _, c := range r.Checks {
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n", c.Name, map[bool]string{true: "yes", false: "no"}[c.OK], &wire.Error{Message: c.Detail, Next: c.Next})
+		verdict := map[bool]string{true: "yes", false: "no"}[c.OK]
+		if c.Detail == unchecked {
+			verdict = "?"
+		}
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n", c.Name, verdict, &wire.Error{Message: c.Detail, Next: c.Next})
 	}
 	_, _ = fmt.Fprintln(table)
 	for _, intent := range intents {

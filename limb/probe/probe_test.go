@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -97,6 +98,9 @@ func TestABareMachineSaysWhatItLacks(t *testing.T) {
 		if slices.Contains([]string{"browser", "desktop", "sight", "freerdp"}, c.Name) && (c.OK || c.Next == "") {
 			t.Errorf("%+v", c)
 		}
+	}
+	if !regexp.MustCompile(`(?m)^sight +\? `).MatchString(report.String()) {
+		t.Errorf("sight was not checked, and is given a verdict:\n%v", report)
 	}
 	if route, _ := report.Profile.Route(press); route.Selected != nil || report.Passes(report.Profile) {
 		t.Errorf("a machine with no screen can press:\n%v", report)

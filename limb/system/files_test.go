@@ -55,6 +55,7 @@ func TestWriteReadList(t *testing.T) {
 	u.gets(u.fs("list", ".", "limit", "3"), "ok yes", "3 of 4 entries are left out")
 
 	u.gets(u.fs("read", "absent"), "failed no not_found")
+	u.gets(u.fs("read", "../elsewhere"), "blocked no no_grant", "is outside the granted folders", "limb grant files:DIR")
 	u.gets(u.fs("list", "absent/deeper"), "failed no not_found")
 	u.gets(u.fs("read", "a"), "failed no bad_request")
 	u.gets(u.fs("list", "empty"), "failed no bad_request")

@@ -101,7 +101,7 @@ func (j *job) choose(tools []tool) (*use, reading, error) {
 	var packages []string
 	for _, t := range tools {
 		if _, err := exec.LookPath(t.program); err != nil {
-			packages = append(packages, fmt.Sprintf("%s (in %s)", t.program, t.install))
+			packages = append(packages, fmt.Sprintf("%s (package %s)", t.program, t.install))
 			continue
 		}
 		u := &use{j, t}

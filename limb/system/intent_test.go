@@ -45,7 +45,7 @@ func (u *user) on(env []string) {
 func TestAMissingToolIsNamed(t *testing.T) {
 	u := newUser(t)
 	u.only()
-	u.gets(u.do("intent://volume/get"), "failed no unsupported", "install wpctl (in wireplumber) or pactl")
+	u.gets(u.do("intent://volume/get"), "failed no unsupported", "install wpctl (package wireplumber) or pactl")
 	u.gets(u.do("intent://notify/run?text=a"), "failed no unsupported", "libnotify-bin")
 	u.gets(u.do("intent://volume/set"), "failed no bad_request")
 }

@@ -2,6 +2,7 @@ package system
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -39,6 +40,9 @@ func (j *job) locate(create bool) (*place, error) {
 		path = folders[0] + string(filepath.Separator) + path // Join would drop a ".." that follows a link
 	}
 	granted, rel, err := j.grants.Locate(path)
+	if refusal, ok := errors.AsType[*wire.Error](err); ok && granted == "" && j.grants.Folders() != nil {
+		refusal.Message = fmt.Sprintf("%.200q is outside the granted folders, or a link leads it there", j.text("path"))
+	}
 	if err != nil {
 		j.note("the granted folders are %q", j.grants.Folders())
 		return nil, err
