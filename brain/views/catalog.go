@@ -40,7 +40,7 @@ func Explain(a *catalog.Action) string { return manual.Explain(a) }
 func Search(query string) []*catalog.Action {
 	words := strings.Fields(strings.ToLower(query))
 	return slices.DeleteFunc(slices.Clone(catalog.Actions), func(a *catalog.Action) bool {
-		text := strings.ToLower(strings.Join(append([]string{a.URI(), a.Name(), manual.Help(a)}, a.Phrases...), " "))
+		text := strings.ToLower(strings.Join(append([]string{a.URI(), a.Name(), manual.Help(a)}, a.Phrases()...), " "))
 		return slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
 	})
 }

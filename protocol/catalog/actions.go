@@ -18,6 +18,7 @@ var LocatorArgs = []Arg{
 	{Name: "x", Type: Integer, Max: 1 << 15, Help: "a point, in the last screenshot's pixels"},
 	{Name: "y", Type: Integer, Max: 1 << 15, Help: "goes with x"},
 	{Name: "nth", Type: Integer, Min: 1, Max: 1 << 30, Help: "which of several matches, from 1"},
+	{Name: "exact", Type: Boolean, Help: "only the whole name and the very role match, in within too"},
 	within,
 }
 
@@ -37,46 +38,46 @@ var (
 
 // The verbs that mean the same on every surface.
 var (
-	find = Action{Verb: "find", Query: true, Target: MustTarget, Example: "role=button&name=Save", Phrases: []string{"find {name}"},
+	find = Action{Verb: "find", Query: true, Target: MustTarget, Example: "role=button&name=Save",
 		Help: "Describe an element without waiting for it: found, element, matches"}
-	read = Action{Verb: "read", Query: true, Target: MayTarget, Example: "contains=Paid", Phrases: []string{"read the page"},
+	read = Action{Verb: "read", Query: true, Target: MayTarget, Example: "contains=Paid",
 		Help: "Read the page or one element as Markdown: text",
 		Args: []Arg{
 			{Name: "contains", Type: String, Help: "report in found whether the text holds this"},
 			limit,
 		}}
-	click = Action{Verb: "click", Target: MustTarget, Example: "role=button&name=Save", Phrases: []string{"click {name}"},
+	click = Action{Verb: "click", Target: MustTarget, Example: "role=button&name=Save",
 		Help: "Click, once the target is still, enabled and uncovered",
 		Args: []Arg{
 			{Name: "button", Type: String, Enum: []string{"left", "right", "middle"}, Help: "left unless you say"},
 			{Name: "count", Type: Integer, Min: 1, Max: 3, Help: "2 for a double click"},
 		}}
-	hover = Action{Verb: "hover", Target: MustTarget, Example: "name=Account", Phrases: []string{"hover over {name}"},
+	hover = Action{Verb: "hover", Target: MustTarget, Example: "name=Account",
 		Help: "Rest the pointer on the target"}
 	focus    = Action{Verb: "focus", Target: MustTarget, Example: "name=Search", Help: "Give the target the keyboard's focus"}
-	typeText = Action{Verb: "type", Target: MayTarget, Example: "name=Search&text=tea&submit=true", Phrases: []string{"type {text}", "type {text} into {name}"},
+	typeText = Action{Verb: "type", Target: MayTarget, Example: "name=Search&text=tea&submit=true",
 		Help: "Type into the target or the focus, and read the value back",
 		Args: []Arg{
 			{Name: "text", Type: String, Required: true, Typed: true, Help: "any Unicode text"},
 			{Name: "clear", Type: Boolean, Help: "replace the value, instead of appending"},
 			{Name: "submit", Type: Boolean, Help: "press Enter afterwards"},
 		}}
-	key = Action{Verb: "key", Target: MayTarget, Example: "key=ctrl+a", Phrases: []string{"press {key}"},
+	key = Action{Verb: "key", Target: MayTarget, Example: "key=ctrl+a",
 		Help: "Press a key or a chord, in the target or the focus",
 		Args: []Arg{{Name: "key", Type: Key, Required: true, Help: "such as Enter or ctrl+l"}}}
-	choose = Action{Verb: "select", Target: MustTarget, Example: "name=Country&value=Ghana", Phrases: []string{"choose {value} in {name}"},
+	choose = Action{Verb: "select", Target: MustTarget, Example: "name=Country&value=Ghana",
 		Help: "Choose an option of a native or custom list",
 		Args: []Arg{{Name: "value", Type: String, Required: true, Typed: true, Help: "the option's label or value; a,b in a list that takes several"}}}
-	check = Action{Verb: "check", Target: MustTarget, Example: "name=Gift wrap", Phrases: []string{"tick {name}"},
+	check = Action{Verb: "check", Target: MustTarget, Example: "name=Gift wrap",
 		Help: "Set a checkbox, switch or radio button",
 		Args: []Arg{{Name: "checked", Type: Boolean, Help: "true unless you say"}}}
-	scroll = Action{Verb: "scroll", Target: MayTarget, Example: "dy=600", Phrases: []string{"scroll down", "scroll to {name}"},
+	scroll = Action{Verb: "scroll", Target: MayTarget, Example: "dy=600",
 		Help: "Scroll the target or the screen; with no distance, bring the target into view",
 		Args: []Arg{
 			{Name: "dx", Type: Integer, Min: -1 << 24, Max: 1 << 24, Help: "pixels to the right"},
 			{Name: "dy", Type: Integer, Min: -1 << 24, Max: 1 << 24, Help: "pixels down"},
 		}}
-	drag = Action{Verb: "drag", Target: MustTarget, Example: "x=100&y=200&to=400,200", Phrases: []string{"drag {name} to {to}"},
+	drag = Action{Verb: "drag", Target: MustTarget, Example: "x=100&y=200&to=400,200",
 		Help: "Drag the target to another element or point",
 		Args: []Arg{{Name: "to", Type: Locator, Required: true, Help: "a ref, a name or x,y"}}}
 	fillForm = Action{Verb: "fill_form", Example: `fields=[{"name":"City","value":"Tartu"}]&submit=true`,
@@ -88,7 +89,7 @@ var (
 	secret = Action{Verb: "secret", Grant: "secrets", Target: MustTarget, Example: "name=Password&env=LIMBIC_SECRET_SHOP",
 		Help: "Fill a password field with a value that is never shown or stored",
 		Args: []Arg{{Name: "env", Type: Secret, Required: true, Help: "the caller's variable that holds it, LIMBIC_SECRET_..."}}}
-	waitFor = Action{Verb: "wait_for", Query: true, Example: "expect=text~Saved", Phrases: []string{"wait for {expect}"},
+	waitFor = Action{Verb: "wait_for", Query: true, Example: "expect=text~Saved",
 		Help: "Wait until every expect holds",
 		Args: []Arg{{Name: expect.Name, Type: Expects, Required: true, Help: expect.Help}}}
 	batch = Action{Verb: "batch", Example: `steps=[{"action":"type","text":"tea"},{"action":"key","key":"Enter"}]`,
@@ -99,14 +100,14 @@ var (
 // Actions is the whole catalogue.
 var Actions = slices.Concat(
 	on("browser", "page",
-		Action{Verb: "navigate", Loads: true, Example: "url=https://example.com", Phrases: []string{"open {url}", "go to {url}"},
+		Action{Verb: "navigate", Loads: true, Example: "url=https://example.com",
 			Help: "Open an address and show the page",
 			Args: []Arg{{Name: "url", Type: String, Required: true, Help: "http or https; file needs a files grant"}, profile}},
-		Action{Verb: "back", Loads: true, Phrases: []string{"go back"}, Help: "Go back in the tab's history"},
-		Action{Verb: "forward", Loads: true, Phrases: []string{"go forward"}, Help: "Go forward in the tab's history"},
-		Action{Verb: "reload", Loads: true, Phrases: []string{"reload the page"}, Help: "Load the page again"},
+		Action{Verb: "back", Loads: true, Help: "Go back in the tab's history"},
+		Action{Verb: "forward", Loads: true, Help: "Go forward in the tab's history"},
+		Action{Verb: "reload", Loads: true, Help: "Load the page again"},
 		analyze, find, read, screenshot, click, hover, focus, typeText, key, choose, check, scroll, drag, fillForm, waitFor, batch,
-		Action{Verb: "dialog", Example: "accept=true", Phrases: []string{"accept the dialog"},
+		Action{Verb: "dialog", Example: "accept=true",
 			Help: "Answer the page's alert, confirm or prompt",
 			Args: []Arg{
 				{Name: "accept", Type: Boolean, Required: true, Help: "OK or Cancel"},
@@ -123,32 +124,33 @@ var Actions = slices.Concat(
 		Action{Verb: "eval", Grant: "browser.eval", Example: "expression=document.title",
 			Help: "Run JavaScript in the page: value",
 			Args: []Arg{{Name: "expression", Type: String, Required: true, Help: "a promise is awaited"}, limit}},
-		Action{Verb: "pdf", Query: true, Loads: true, Phrases: []string{"save the page as a PDF"}, Help: "Print the page to a PDF artifact"},
+		Action{Verb: "pdf", Query: true, Loads: true, Help: "Print the page to a PDF artifact"},
 		Action{Verb: "links", Query: true, Example: "query=invoice", Help: "List the links with their addresses: links", Args: []Arg{filter, limit}},
 		Action{Verb: "requests", Query: true, Example: "query=/api/", Help: "List the tab's last 200 requests, newest first: requests", Args: []Arg{filter, limit}},
 		Action{Verb: "console", Query: true, Example: "query=error", Help: "List the tab's last 200 console lines, newest first: console", Args: []Arg{filter, limit}},
 	),
 	on("browser", "tabs",
-		Action{Verb: "list", Query: true, Phrases: []string{"list the tabs"}, Help: "List the tabs, one a line: tabs"},
-		Action{Verb: "open", Loads: true, Target: MayTarget, Example: "url=https://example.com", Phrases: []string{"open {url} in a new tab"},
+		Action{Verb: "list", Query: true, Help: "List the tabs, one a line: tabs"},
+		Action{Verb: "open", Loads: true, Target: MayTarget, Example: "url=https://example.com",
 			Help: "Open an address or a link in a new tab, and move there", Args: []Arg{address, profile}},
 		Action{Verb: "switch", Example: "urn=urn:limbic:tab:0123456789ab", Help: "Move to a tab and show it",
-			Args: []Arg{{Name: "urn", Type: String, Required: true, Help: "the tab, from tabs_list"}}},
-		Action{Verb: "close", Phrases: []string{"close the tab"}, Help: "Close a tab; one that the session did not open needs browser.tabs.close",
+			Args: []Arg{{Name: "urn", Type: String, Required: true, Help: "the tab, from tabs_list; or how the address of one of the session's own tabs starts"}}},
+		Action{Verb: "close", Help: "Close a tab; one that the session did not open needs browser.tabs.close",
 			Args: []Arg{{Name: "urn", Type: String, Help: "the tab, from tabs_list; this one unless you say"}}},
 	),
 	on("browser", "file",
 		Action{Verb: "fetch", Query: true, Loads: true, Target: MayTarget, Example: "name=Invoice",
 			Help: "Get a link's file from the page's own origin as an artifact: up to 5 MiB, no redirects", Args: []Arg{address}},
-		Action{Verb: "download", Loads: true, Target: MayTarget, Example: "name=Export", Phrases: []string{"download {name}"},
+		Action{Verb: "download", Loads: true, Target: MayTarget, Example: "name=Export",
 			Help: "Click a target or open an address, and wait for its download as an artifact", Args: []Arg{address}},
 	),
 	desktopRows,
 	systemRows,
 	pinnedRows,
 	brainRows,
+	teachRows,
 	on("runtime", "link",
-		Action{Verb: "ping", Phrases: []string{"ping"},
+		Action{Verb: "ping",
 			Help: "Do nothing, by the whole path of a command: journal, link and ledger"}),
 )
 

@@ -13,6 +13,7 @@ const RunURI = "proc://limbic/run"
 
 var (
 	planArg  = Arg{Name: "plan", Type: Object, Typed: true, Help: "a plan in uri-plan.v1"}
+	last     = Arg{Name: "last", Type: Integer, Min: 1, Max: 1000, Help: "how many of the newest (50)"}
 	procName = Arg{Name: "name", Type: String, Required: true, Help: "lower-case letters, digits, - and _"}
 
 	runArgs = []Arg{
@@ -29,7 +30,7 @@ var (
 
 var brainRows = slices.Concat(
 	inBrain("proc", "limbic",
-		Action{Verb: "run", Example: `name=invoices&vars={"month":"05"}`, Phrases: []string{"run {name}"},
+		Action{Verb: "run", Example: `name=invoices&vars={"month":"05"}`,
 			Help: "Run a plan, a stored process or a skill: failed_at, outputs, trace", Args: runArgs},
 		Action{Verb: "save", Example: `name=ping&plan={"steps":[{"call":"runtime://link/ping"}]}`, Help: "Store a plan as a process",
 			Args: []Arg{procName, {Name: planArg.Name, Type: Object, Typed: true, Required: true, Help: planArg.Help}}},
@@ -40,11 +41,10 @@ var brainRows = slices.Concat(
 	inBrain("chat", "message",
 		Action{Verb: "post", Example: "text=The check is done", Help: "Add a message to the chat",
 			Args: []Arg{{Name: "text", Type: String, Required: true, Help: "any Unicode text"}}},
-		Action{Verb: "list", Query: true, Example: "last=20", Help: "List the chat's messages, with notices of plans and tasks: messages",
-			Args: []Arg{{Name: "last", Type: Integer, Min: 1, Max: 1000, Help: "how many (50)"}}},
+		Action{Verb: "list", Query: true, Example: "last=20", Help: "List the chat's messages, with notices of plans and tasks: messages", Args: []Arg{last}},
 	),
 	inBrain("log", "state",
-		Action{Verb: "snapshot", Query: true, Help: "Get the state that the journal amounts to: chat, runs, tasks, sessions, artifacts"},
+		Action{Verb: "snapshot", Query: true, Example: "last=20", Help: "Get the chat, runs, tasks, sessions and files that the journal amounts to: state", Args: []Arg{last}},
 		Action{Verb: "rebuild", Help: "Work that state out again from the whole journal"},
 	),
 	inBrain("log", "task",

@@ -19,12 +19,11 @@ import (
 type Action struct {
 	Scheme, Resource, Verb string
 
-	Query   bool     // it changes nothing, so it skips the ledger and may be repeated
-	Loads   bool     // it fetches over the network, so its default timeout is wire.LoadTimeout
-	Grant   string   // what the limb's owner must have allowed, besides the scheme's own grant
-	Help    string   // one line
-	Example string   // the arguments of a typical call, as a query string
-	Phrases []string // how a person would say it; {name} stands for an argument
+	Query   bool   // it changes nothing, so it skips the ledger and may be repeated
+	Loads   bool   // it fetches over the network, so its default timeout is wire.LoadTimeout
+	Grant   string // what the limb's owner must have allowed, besides the scheme's own grant
+	Help    string // one line
+	Example string // the arguments of a typical call, as a query string
 	Args    []Arg
 	Target  Targeting
 	Brain   bool // the brain carries it out, and no limb

@@ -7,7 +7,7 @@ var (
 
 // The verbs that show a whole screen, on every surface.
 var (
-	analyze = Action{Verb: "analyze", Query: true, Example: "query=price", Phrases: []string{"look at the page", "what is on the screen"},
+	analyze = Action{Verb: "analyze", Query: true, Example: "query=price",
 		Help: "List the elements and text, what is in view first",
 		Args: []Arg{
 			limit,
@@ -15,7 +15,7 @@ var (
 			within, marks, grid,
 			{Name: "format", Type: String, Enum: []string{"text", "json", "png", "jpeg", "webp"}, Help: "json: elements, with their boxes; an image format: a picture too"},
 		}}
-	screenshot = Action{Verb: "screenshot", Query: true, Target: MayTarget, Example: "format=png", Phrases: []string{"take a screenshot"},
+	screenshot = Action{Verb: "screenshot", Query: true, Target: MayTarget, Example: "format=png",
 		Help: "Capture the screen, a region or an element as an artifact",
 		Args: []Arg{
 			{Name: "region", Type: Region, Help: "x,y,width,height"},

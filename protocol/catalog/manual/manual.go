@@ -106,7 +106,7 @@ type describeArg struct {
 
 // Describe describes one action for programs.
 func Describe(a *catalog.Action) Description {
-	d := Description{a.URI(), a.Name(), Kind(a), Help(a), a.Grants(), targeting[a.Target], []describeArg{}, Example(a), a.Phrases}
+	d := Description{a.URI(), a.Name(), Kind(a), Help(a), a.Grants(), targeting[a.Target], []describeArg{}, Example(a), a.Phrases()}
 	for _, arg := range a.Args {
 		d.Args = append(d.Args, describeArg{arg.Name, arg.Type, arg.Help, arg.Required, arg.Enum})
 	}
