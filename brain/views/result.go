@@ -33,6 +33,9 @@ type Options struct {
 
 // Result is the text form of r: a status line, remarks, then what was seen.
 func Result(r wire.Result, options Options) string {
+	if r.Fields["trace"] != nil {
+		return Run(r, options)
+	}
 	head := []string{"[status: " + Line(string(r.Status), maxWord) + "]"}
 	if options.Limb && r.Limb != "" {
 		head = append(head, "on "+Line(r.Limb, maxWord))
