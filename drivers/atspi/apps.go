@@ -20,6 +20,7 @@ const (
 	// promptly is how long a list of all applications waits for a slow one.
 	promptly  = 500 * time.Millisecond
 	maxFrames = 200 // of one application
+	maxShown  = 4
 )
 
 // app is a program on the accessibility bus.
@@ -29,6 +30,8 @@ type app struct {
 	direct atomic.Pointer[dbus.Conn]
 	// owed is a question that it has left unanswered. While it does, lists of all applications pass it over.
 	owed atomic.Pointer[dbus.Call]
+	// shown are the last objects that it said it had shown: Qt tells of a context menu in no other way. Access.mu guards them.
+	shown []object
 }
 
 // toolkit is what an application says of itself.
@@ -188,13 +191,20 @@ func (a *Access) framesOf(ctx context.Context, root object) (frames []desktop.Fr
 	w.children(top)
 	_ = w.wait() // kept in the batch
 	top.children = top.children[:min(len(top.children), maxFrames)]
+	if a.mu.Lock(); p.qt {
+		for _, o := range p.app.shown {
+			w.adopt(top, o, -1)
+		}
+	}
+	a.mu.Unlock()
 	for _, e := range top.children {
 		w.facts(e)
 		w.extents(e)
 	}
 	_ = w.wait()
 	shown := slices.DeleteFunc(top.children, func(e *element) bool {
-		return !e.has(stateShowing|stateIconified) && (!p.gtk4 || !e.has(stateVisible)) || e.role == roleToolTip || e.box.Empty()
+		return !e.has(stateShowing|stateIconified) && (!p.gtk4 || !e.has(stateVisible)) || e.role == roleToolTip || e.box.Empty() ||
+			e.index < 0 && e.role != rolePopupMenu
 	})
 	for _, e := range shown {
 		if e.count <= maxChildren {

@@ -220,6 +220,9 @@ func (l listener) DeliverSignal(face, name string, signal *dbus.Signal) {
 	if k := l.known[object{signal.Sender, signal.Path}]; k != nil {
 		id = k.id
 	}
+	if app != nil && field[string](signal.Body, 0) == "showing" && field[int32](signal.Body, 1) == 1 {
+		app.shown = append(app.shown[max(0, len(app.shown)+1-maxShown):], object{signal.Sender, signal.Path})
+	}
 	l.mu.Unlock()
 	if app != nil {
 		(*changed)(app.pid, id)

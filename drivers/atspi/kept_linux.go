@@ -36,5 +36,12 @@ func dialKept(ctx context.Context, address string) (*dbus.Conn, []any, error) {
 	if err != nil {
 		return nil, nil, errors.Join(err, socket.Close())
 	}
-	return conn, []any{end}, greet(ctx, conn, false)
+	if err := greet(ctx, conn, false); err != nil {
+		return nil, nil, err
+	}
+	// The application would lose a socket that came together with the greeting's last word.
+	if err := conn.Object("", rootPath).CallWithContext(ctx, "org.freedesktop.DBus.Peer.Ping", 0).Err; err != nil {
+		return nil, nil, errors.Join(err, conn.Close())
+	}
+	return conn, []any{end}, nil
 }

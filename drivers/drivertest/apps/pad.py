@@ -5,7 +5,7 @@ import sys
 
 import gi
 
-gi.require_version("Gtk", "3.0")
+gi.require_versions({"Gdk": "3.0", "Gtk": "3.0"})
 from gi.repository import Gdk, GLib, Gtk  # noqa: E402
 
 HEARD = {"button-press-event": "down", "button-release-event": "up", "key-press-event": "key_down", "key-release-event": "key_up", "scroll-event": "wheel"}
