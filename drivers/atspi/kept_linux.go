@@ -40,7 +40,7 @@ func dialKept(ctx context.Context, address string) (*dbus.Conn, []any, error) {
 		return nil, nil, err
 	}
 	// The application would lose a socket that came together with the greeting's last word.
-	if err := conn.Object("", rootPath).CallWithContext(ctx, "org.freedesktop.DBus.Peer.Ping", 0).Err; err != nil {
+	if err := conn.Object(prefix+"Application", rootPath).CallWithContext(ctx, "org.freedesktop.DBus.Peer.Ping", 0).Err; err != nil {
 		return nil, nil, errors.Join(err, conn.Close())
 	}
 	return conn, []any{end}, nil
