@@ -42,6 +42,8 @@ type commands struct {
 	MCP      mcpCmd      `cmd:"" name:"mcp" help:"Serve MCP on stdin and stdout."`
 	Catalog  catalogCmd  `cmd:"" help:"List every action."`
 	Explain  explainCmd  `cmd:"" help:"Describe an action and its arguments."`
+	Skill    skillCmd    `cmd:"" help:"List, install, run or delete skills."`
+	Snapshot snapshotCmd `cmd:"" help:"Show the chat, runs, tasks and sessions that the journal amounts to."`
 	Serve    serveCmd    `cmd:"" help:"Run the daemon in the foreground, where other machines can reach it."`
 	Invite   inviteCmd   `cmd:"" help:"Print a ticket with which another machine can join."`
 	Limbs    limbsCmd    `cmd:"" help:"List the machines."`

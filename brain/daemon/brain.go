@@ -19,6 +19,7 @@ import (
 	"limbic/brain/fleet"
 	"limbic/brain/journal"
 	"limbic/brain/policy"
+	"limbic/brain/projection"
 	"limbic/brain/runs"
 	"limbic/brain/sight"
 	"limbic/brain/sight/detect"
@@ -87,6 +88,10 @@ func (b *Brain) open(ctx context.Context, home string, settings Settings, log *s
 		return err
 	}
 	b.onClose(b.Bus.Close)
+	projector := &projection.Projector{Journal: b.Journal, Path: filepath.Join(home, projection.FileName), Log: b.Bus.Log}
+	for _, scheme := range projection.Schemes {
+		b.Bus.Handle(scheme, projector.Handle)
+	}
 	b.Bus.Handle("proc", (&runs.Service{Journal: b.Journal, Processes: runs.Store(filepath.Join(home, runs.StoreDir)), Skills: skill.Store(filepath.Join(home, skill.Dir))}).Handle)
 	admitting.Go(func() { _ = b.Fleet.Serve(listener) }) // it ends only when one of the two is closed
 	return nil

@@ -1,6 +1,6 @@
 // Package mcp serves the catalogue to agents over the Model Context Protocol.
 //
-// The default list is five tools, because a model pays for it on every turn.
+// The default list is short, because a model pays for it on every turn.
 // Answers are text and images only: given structured content as well, several
 // clients show a model nothing else. Commands run in the daemon; the words of an
 // answer come from package views.
@@ -57,7 +57,8 @@ func Serve(ctx context.Context, home string, settings daemon.Settings, full bool
 		s.daemon.Close()
 	}()
 
-	core := server.NewMCPServer("limbic", wire.Version, server.WithInstructions(instructions), server.WithToolCapabilities(false), server.WithRecovery())
+	core := server.NewMCPServer("limbic", wire.Version, server.WithInstructions(instructions), server.WithToolCapabilities(false), server.WithResourceCapabilities(false, false), server.WithRecovery())
+	s.addResources(core)
 	for _, t := range s.tools(full) {
 		tool := sdk.NewToolWithRawSchema(t.name, t.description, t.schema.raw())
 		if t.readOnly {

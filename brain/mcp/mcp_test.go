@@ -16,8 +16,8 @@ import (
 	"limbic/protocol/wire"
 )
 
-// maxList is these five tools' share of the 6,300 bytes that the default list may take.
-const maxList = 4900
+// maxList is these seven tools' share of the 6,300 bytes that the default list may take.
+const maxList = 5450
 
 func TestDefaultListIsSmall(t *testing.T) {
 	var list []map[string]any

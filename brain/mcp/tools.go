@@ -32,6 +32,9 @@ func (s *session) tools(full bool) []tool {
 		{"limbs", "List the machines; use sets the default limb.", object(map[string]*schema{"use": text("")}), false, s.limbs},
 		{"catalog", "Find URIs and their arguments.", object(map[string]*schema{"query": text("")}), true, search},
 		{"uri_execute", "Run a catalog URI.", object(map[string]*schema{"uri": text(""), "args": text("JSON object")}, "uri"), false, s.execute},
+		{"nl_execute", "Do one plain command.", object(map[string]*schema{"text": text("")}, "text"), false, s.sentence},
+		{"plan_run", "Run a saved skill, or a plan. With neither, list the skills.", object(map[string]*schema{"skill": text(""),
+			"plan": text(`JSON: [{"id","call":URI,"with":{}}]; "${id.path}" is a result`), "vars": text("JSON object")}), false, s.runPlan},
 	}
 	if !full {
 		return append(tools,

@@ -31,14 +31,17 @@ func (p *Plan) Check(vars map[string]any) error {
 }
 
 // CheckAlone is Check for a plan whose variables are yet to be given.
-func (p *Plan) CheckAlone() error {
+func (p *Plan) CheckAlone() error { return p.Check(p.Blanks()) }
+
+// Blanks stands in, for Check and Calls, for the variables that must be given.
+func (p *Plan) Blanks() map[string]any {
 	vars := map[string]any{}
 	for name, value := range p.Vars {
 		if value == nil {
 			vars[name] = unset{}
 		}
 	}
-	return p.Check(vars)
+	return vars
 }
 
 // Calls returns what the plan would do. A result that a step refers to has a stand-in there.

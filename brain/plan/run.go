@@ -232,7 +232,7 @@ func (r *run) send(ctx context.Context, calls []catalog.Call, place string) []wi
 	case whole.Status == wire.Unknown && last < 0: // any of them may have run
 		results = slices.Repeat([]wire.Result{whole}, len(calls))
 		for n := range results {
-			results[n].Error = at(fmt.Sprintf("it went with %d more in one round trip", len(calls)-1), whole.Error)
+			results[n].Error = at(fmt.Sprintf("it and the next %d steps went in one round trip, and any of them may have run", len(calls)-1), whole.Error)
 		}
 		return results
 	case last < 0:

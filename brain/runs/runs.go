@@ -158,7 +158,7 @@ func (s *Service) run(ctx context.Context, job bus.Job, a args) (wire.Result, er
 	if err != nil {
 		return wire.Result{}, err
 	}
-	resumed := record.Open && !a.Fresh
+	resumed := (record.Open || a.Key != "" && id != "") && !a.Fresh
 	if !resumed {
 		id, record = rand.Text(), Record{}
 	} else if a.Past && record.Status == wire.Unknown {
@@ -181,10 +181,10 @@ func (s *Service) run(ctx context.Context, job bus.Job, a args) (wire.Result, er
 		result.Spoil("its end cannot be journaled", err)
 	}
 	if result.Set("resumed", resumed); resumed {
-		result.Note = "it went on from an earlier run that was cut short, and repeated none of that run's steps"
+		result.Note = "it went on from an earlier run, and repeated none of that run's steps"
 	}
 	if end.Open && result.Status == wire.Unknown {
-		result.Error.Next = "look whether that happened; then run it again with past (--past) if it did, or with fresh (--fresh) to start from the first step"
+		result.Error.Next = "look whether all of that happened; then run it again with past (--past) if it did, or with fresh (--fresh) to start from the first step"
 	} else if end.Open && result.Error != nil {
 		result.Error.Next += "; running it again goes on from there, unless you give fresh (--fresh)"
 	}

@@ -99,6 +99,10 @@ func (g inventor) value(scheme string, arg Arg) any {
 		return g.pick(items, asJSON(items))
 	}
 	switch {
+	case arg.Type == Object:
+		return map[string]any{"a": password}
+	case scheme == "chat": // its text is meant for the record
+		return "a"
 	case arg.Enum != nil:
 		return strings.ToUpper(arg.Enum[g.IntN(len(arg.Enum))])
 	case scheme == "ui" || arg.Name == "selector": // these type nothing

@@ -70,6 +70,8 @@ type Result struct {
 	// Typed lists the texts that went into fields known to be ordinary ones, so
 	// that the journal may keep them. The brain does not pass it on to callers.
 	Typed []string `json:"ordinary,omitempty"`
+	// Hits is for the journal too, so that a stretch of it can become a skill.
+	Hits []Hit `json:"hits,omitempty"`
 
 	// Fields are the verb's own, such as found and element.
 	Fields map[string]any `json:"-"`

@@ -1,0 +1,269 @@
+// Package skill reads, writes and keeps skills: folders with a SKILL.md, as the Agent Skills
+// specification has them. The steps under its heading "Steps" are a plan, which runs with no model.
+package skill
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+
+	"limbic/brain/plan"
+	"limbic/brain/todo/bullets"
+	"limbic/protocol/wire"
+)
+
+const (
+	// FileName is the file that makes a folder a skill.
+	FileName = "SKILL.md"
+	// The version of what Limbic adds to the specification is kept in the metadata. A skill without one has the first.
+	formatKey, format = "limbic-format", "1"
+
+	maxDescription, maxCompatibility = 1024, 500
+)
+
+// Skill is a task that can be done again.
+type Skill struct {
+	Name        string     `json:"name"`
+	Description string     `json:"description"`
+	Plan        *plan.Plan `json:"plan,omitempty"` // nil for one that is only instructions for a model
+	Shipped     bool       `json:"shipped,omitempty"`
+}
+
+type frontMatter struct {
+	Name          string            `yaml:"name"`
+	Description   string            `yaml:"description"`
+	Compatibility string            `yaml:"compatibility,omitempty"`
+	Metadata      map[string]string `yaml:"metadata,omitempty"`
+}
+
+var skillName = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
+
+// CheckName refuses what cannot name a skill.
+func CheckName(name string) error {
+	if len(name) > 64 || !skillName.MatchString(name) {
+		return wire.Errorf(wire.BadRequest, "%.70q cannot name a skill", name).Then("use up to 64 lower-case letters and digits, with single hyphens between them")
+	}
+	return nil
+}
+
+func atLine(line int, format string, args ...any) *wire.Error {
+	return wire.Errorf(wire.BadRequest, "line %d: %s", line, fmt.Sprintf(format, args...))
+}
+
+// Read reads a SKILL.md, or the one in a folder.
+func Read(path string) (Skill, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, FileName)
+	}
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Skill{}, wire.Errorf(wire.NotFound, "there is no %s", path).Then("give a skill's folder, or its %s", FileName)
+	} else if err != nil {
+		return Skill{}, err
+	} else if !info.Mode().IsRegular() || info.Size() > plan.MaxSize {
+		return Skill{}, wire.Errorf(wire.TooLarge, "%s is not a file of up to %d bytes", path, plan.MaxSize).Then("move what is long into files beside it")
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return Skill{}, err
+	}
+	s, err := Parse(data)
+	if err != nil {
+		cause := wire.AsError(err)
+		return s, wire.Errorf(cause.Code, "%s: %s", path, cause.Message).Then("%s", cause.Next)
+	}
+	return s, nil
+}
+
+// Parse reads the bytes of a SKILL.md.
+func Parse(data []byte) (Skill, error) {
+	text, err := plan.Text(data)
+	if err != nil {
+		return Skill{}, err
+	}
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")
+	head, body, err := frontMatterOf(lines)
+	if err != nil {
+		return Skill{}, err
+	}
+	s := Skill{Name: head.Name, Description: strings.TrimSpace(head.Description)}
+	parts, err := sections(lines, body)
+	if err != nil || parts["steps"].lines == nil {
+		return s, err
+	}
+	if s.Plan, err = parts["steps"].plan(); err != nil || s.Plan == nil {
+		return s, err
+	}
+	s.Plan.Goal = cmp.Or(s.Plan.Goal, s.Name)
+	return s, cmp.Or(parts["variables"].declare(s.Plan), s.Plan.CheckAlone())
+}
+
+var yamlLine = regexp.MustCompile(`(?s)^yaml: (?:unmarshal errors:\s*)?line (\d+): ([^\n]*)`)
+
+// frontMatterOf also returns the index of the line after it.
+func frontMatterOf(lines []string) (head frontMatter, body int, err error) {
+	const next = "start the file with a line of ---, then name: and description:, then another line of ---"
+	var fences []int
+	for i, line := range lines {
+		if line = strings.TrimRight(line, " \t"); line == "---" && len(fences) < 2 {
+			fences = append(fences, i)
+		} else if fences == nil && line != "" && !strings.HasPrefix(line, "#") {
+			break
+		}
+	}
+	if len(fences) < 2 {
+		return head, 0, atLine(1, "there is no front matter").Then(next)
+	}
+	// Blank lines in front make the parser's line numbers the file's.
+	source := strings.Repeat("\n", fences[0]+1) + strings.Join(lines[fences[0]+1:fences[1]], "\n")
+	if err := yaml.Unmarshal([]byte(source), &head); err != nil {
+		problem := yamlLine.ReplaceAllString(err.Error(), "line $1: the front matter is not what YAML expects: $2")
+		return head, 0, wire.Errorf(wire.BadRequest, "%.300s", problem).Then("indent with spaces, and put a text that holds a colon in quotes")
+	}
+	line := fences[0] + 2
+	switch length := utf8.RuneCountInString(strings.TrimSpace(head.Description)); {
+	case head.Name == "" || length == 0:
+		err = atLine(line, "the front matter needs name and description, in lower case").Then(next)
+	case CheckName(head.Name) != nil:
+		cause := wire.AsError(CheckName(head.Name))
+		err = atLine(line, "%s", cause.Message).Then("%s", cause.Next)
+	case length > maxDescription || utf8.RuneCountInString(head.Compatibility) > maxCompatibility:
+		err = atLine(line, "description may have %d characters, and compatibility %d", maxDescription, maxCompatibility).Then("move the rest below the front matter")
+	case cmp.Or(head.Metadata[formatKey], format) != format:
+		err = wire.Errorf(wire.Unsupported, "the skill has format %.20q, and this program reads format %s", head.Metadata[formatKey], format).Then("upgrade Limbic")
+	}
+	return head, fences[1] + 1, err
+}
+
+// section is the lines under a heading.
+type section struct {
+	first int // the number of the first
+	lines []string
+}
+
+var (
+	heading = regexp.MustCompile(`(?i)^ {0,3}(#+)\s*(.*?)[\s:#]*$`)
+	fence   = regexp.MustCompile("^\\s*(```+|~~~+)")
+	titles  = map[string]string{"steps": "steps", "kroki": "steps", "variables": "variables", "zmienne": "variables"}
+)
+
+// sections finds the parts of a body that Limbic reads.
+func sections(lines []string, from int) (map[string]section, error) {
+	found := map[string]section{}
+	open, level, fenced := "", 0, ""
+	for i := from; i < len(lines); i++ {
+		if mark := fence.FindStringSubmatch(lines[i]); mark != nil && fenced == "" {
+			fenced = mark[1]
+		} else if mark != nil && strings.HasPrefix(mark[1], fenced) {
+			fenced = ""
+		}
+		if m := heading.FindStringSubmatch(lines[i]); m != nil && fenced == "" {
+			if name := titles[strings.ToLower(strings.Trim(m[2], "*_: "))]; name != "" && found[name].lines != nil {
+				return nil, atLine(i+1, "there is a second heading %.40q", m[2]).Then("keep one")
+			} else if name != "" {
+				open, level, found[name] = name, len(m[1]), section{i + 2, []string{}}
+				continue
+			} else if len(m[1]) <= level {
+				open = ""
+			}
+		}
+		if open != "" {
+			found[open] = section{found[open].first, append(found[open].lines, lines[i])}
+		}
+	}
+	return found, nil
+}
+
+var (
+	listedStep = regexp.MustCompile("^\\s*([-*+]|\\d+[.)])\\s.*`\\s*[a-z]+://")
+	actionURI  = regexp.MustCompile(`(?i)\b([a-gi-z][a-z]+|hid)://`) // any scheme but the web's
+)
+
+// plan reads steps from a fenced block of JSON, or else from a list. Steps in words alone are for a model.
+func (s section) plan() (*plan.Plan, error) {
+	if !actionURI.MatchString(strings.Join(s.lines, "\n")) {
+		return nil, nil
+	}
+	start, end, listed := -1, len(s.lines), -1
+	for i, line := range s.lines {
+		switch inside := start >= 0 && i < end; {
+		case fence.MatchString(line) && start < 0:
+			start = i + 1
+		case fence.MatchString(line) && inside:
+			end = i
+		case fence.MatchString(line):
+			return nil, atLine(s.first+i, "there is a second block under Steps").Then("keep one, and put examples under another heading")
+		case !inside && listedStep.MatchString(line):
+			listed = i
+		}
+	}
+	if start >= 0 && listed >= 0 {
+		return nil, atLine(s.first+listed, "Steps has both a list of actions and a block").Then("keep one, and put examples under another heading")
+	} else if start >= 0 {
+		return plan.Parse([]byte(strings.Repeat("\n", s.first+start-1) + strings.Join(s.lines[start:end], "\n")))
+	}
+	steps, err := bullets.Steps(strings.Join(s.lines, "\n"), s.first)
+	return &plan.Plan{Steps: steps}, err
+}
+
+var (
+	bullet   = regexp.MustCompile(`^\s*([-*+•]|\d+[.)])\s`)
+	variable = regexp.MustCompile("^\\s*\\S+\\s+`([^`]+)`\\s*(=\\s*`([^`]*)`)?\\s*($|[:–—-])")
+)
+
+// declare adds the variables of a list such as: - `month` = `05`: which month
+func (s section) declare(p *plan.Plan) error {
+	for i, line := range s.lines {
+		m := variable.FindStringSubmatch(line)
+		if !bullet.MatchString(line) {
+			continue
+		} else if m == nil {
+			return atLine(s.first+i, "this does not declare a variable").Then("write it like - `month` = `05`: what it is for; leave out = `05` if it must be given")
+		}
+		if p.Vars == nil {
+			p.Vars = map[string]any{}
+		}
+		if _, twice := p.Vars[m[1]]; twice {
+			return atLine(s.first+i, "the variable %.40q is declared twice", m[1]).Then("keep one")
+		} else if p.Vars[m[1]] = nil; m[2] != "" {
+			p.Vars[m[1]] = m[3]
+		}
+	}
+	return nil
+}
+
+// Markdown writes a skill as Parse reads it, with a step on each line.
+func (s Skill) Markdown() ([]byte, error) {
+	head, err := yaml.Marshal(frontMatter{Name: s.Name, Description: s.Description, Metadata: map[string]string{formatKey: format}})
+	if err != nil {
+		return nil, err
+	}
+	var out strings.Builder
+	value := func(before string, v any, after string) {
+		var line strings.Builder
+		encoder := json.NewEncoder(&line)
+		encoder.SetEscapeHTML(false)
+		err = cmp.Or(err, encoder.Encode(v))
+		out.WriteString(before + strings.TrimSpace(line.String()) + after + "\n")
+	}
+	fmt.Fprintf(&out, "---\n%s---\n\n## Steps\n\n```json\n{\n", head)
+	if len(s.Plan.Vars) > 0 {
+		value(`  "vars": `, s.Plan.Vars, ",")
+	}
+	out.WriteString("  \"steps\": [\n")
+	for i, step := range s.Plan.Steps {
+		step.Line = 0
+		value("    ", step, ","[:min(1, len(s.Plan.Steps)-1-i)])
+	}
+	out.WriteString("  ]\n}\n```\n")
+	return []byte(out.String()), err
+}
