@@ -39,6 +39,9 @@ type commands struct {
 	Version kong.VersionFlag `help:"Print the version." env:"-"` // installers use LIMBIC_VERSION for another purpose
 
 	Do       doCmd       `cmd:"" help:"Run one action, such as: brain do browser://page/navigate url=https://example.com"`
+	NL       nlCmd       `cmd:"" name:"nl" help:"Do what one English or Polish sentence says, with no model."`
+	Shell    shellCmd    `cmd:"" help:"Read commands at a prompt with history and completion, or from a script."`
+	Run      runCmd      `cmd:"" help:"Run a plan, the tasks of a TODO.md, or a SKILL.md."`
 	MCP      mcpCmd      `cmd:"" name:"mcp" help:"Serve MCP on stdin and stdout."`
 	Catalog  catalogCmd  `cmd:"" help:"List every action."`
 	Explain  explainCmd  `cmd:"" help:"Describe an action and its arguments."`

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"limbic/brain/daemon"
-	"limbic/brain/fleet"
 	"limbic/brain/views"
 	"limbic/protocol/catalog"
 	"limbic/protocol/uri"
@@ -41,19 +40,18 @@ func (c *doCmd) Run(a *app) error {
 	if c.On != "" && call.Target != "" {
 		return wire.Errorf(wire.BadRequest, "both the URI and --on name a limb").Then("keep one of them")
 	}
+	return a.send(daemon.Command{URI: c.URI, Args: args, On: c.On, Session: c.Session, Once: c.Once, Dry: c.Dry}, call.Target)
+}
+
+// send runs a command and shows how it went. target is the limb that its URI names.
+func (a *app) send(command daemon.Command, target string) error {
 	caller, err := client(nil)
 	if err != nil {
 		return err
 	}
-	caller.Do(a.ctx, daemon.Command{URI: c.URI, Args: args, On: c.On, Session: c.Session, Once: c.Once, Dry: c.Dry}, func(r wire.Result) {
-		a.note(r)
-		if a.json {
-			a.printJSON(r)
-			return
-		}
-		obvious := c.On == "" && (r.Limb == fleet.Local || r.Limb == call.Target)
-		a.print(views.Result(r, views.Options{Limb: !obvious, Paths: true}))
-	})
+	defer caller.Close()
+	results, stepsShown := a.gather(a.ctx, caller, command)
+	a.show(command, target, results, stepsShown)
 	return nil
 }
 

@@ -17,6 +17,7 @@ type skillCmd struct {
 	List skillListCmd `cmd:"" default:"1" help:"List the skills."`
 	Show skillShowCmd `cmd:"" help:"Show what a skill will do."`
 	Add  skillAddCmd  `cmd:"" help:"Install the skills in a folder or a git repository, and show what they will do."`
+	Run  skillRunCmd  `cmd:"" help:"Run a skill."`
 	Rm   skillRmCmd   `cmd:"" help:"Delete a skill."`
 }
 

@@ -63,6 +63,7 @@ type Task struct {
 	fault      error
 	mark, id   [2]int // where they are in the text, or where the id is to go
 	copied     bool   // another task has a better claim to its id
+	twins      int    // when it was last marked, the other open tasks with its title and no id
 	unfinished bool   // the file ends in the middle of it
 }
 
@@ -112,7 +113,10 @@ func Parse(data []byte) (*File, error) {
 	}
 	owners := map[string]*Task{}
 	for _, task := range f.Tasks {
-		task.Heading = task.nested && task.fault == nil && !task.head.Acts() && !task.has(func(l bullets.Line) bool { return l.Acts() })
+		if task.nested && !task.has(bullets.Line.Acts) {
+			_, err := task.Plan()
+			task.Heading = wire.Is(err, wire.Unclear)
+		}
 		last := task.last()
 		after := text[last.Offset+len(last.Text):]
 		task.unfinished = !strings.ContainsAny(after, "\r\n") || len(strings.TrimSpace(after)) == 1 // a bullet alone
@@ -207,9 +211,7 @@ func (t *Task) sentence() (plan.Step, error) {
 func (t *Task) words() string {
 	said := []string{t.Title}
 	for _, line := range t.body {
-		if line.Bullet || line.Acts() {
-			said = append(said, line.Said())
-		}
+		said = append(said, line.Text)
 	}
 	return strings.Join(said, "\n")
 }

@@ -78,9 +78,10 @@ func (l Line) Acts() bool {
 
 // Steps reads a list whose items are each a URI in backticks, with any words around it for a title,
 // or "expect: CONDITION" for the step before. Prose is passed over, and so is an item that starts with "note:".
+// A list with no URI and no expectation at all is prose too.
 func Steps(markdown string, firstLine int) ([]plan.Step, error) {
 	lines, err := Lines(markdown, firstLine)
-	if err != nil {
+	if err != nil || !slices.ContainsFunc(lines, Line.Acts) {
 		return nil, err
 	}
 	return Append(nil, lines)

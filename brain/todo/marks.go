@@ -1,0 +1,141 @@
+package todo
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// memo is a task that this Queue has run. An editor that loaded the file before
+// then saves it without the id and the mark, which must not make the task a new one.
+type memo struct {
+	id, title, words string
+	mark             Mark
+	owed             bool // the mark is yet to be written
+	twins            int  // other tasks with its title that had no id when it was last seen
+}
+
+// change reads the file, and stores the bytes that choose returns unless they are nil.
+func (q *Queue) change(write bool, choose func(*File) []byte) error {
+	parse := func(data []byte) ([]byte, error) {
+		f, err := Parse(data)
+		if err != nil {
+			return nil, err
+		}
+		return choose(f), nil
+	}
+	if q.Path != "" {
+		return edit(q.Path, write, parse)
+	}
+	data, err := parse(q.Data)
+	if data != nil {
+		q.Data = data
+	}
+	return err
+}
+
+// mark changes a task, here and in the file, if the file still has it as it was read.
+func (q *Queue) mark(t *Task, mark Mark, id string) (marked bool, err error) {
+	words := t.words()
+	err = q.change(true, func(f *File) []byte {
+		i := slices.IndexFunc(f.Tasks, func(now *Task) bool {
+			return now.ID == t.ID && now.Mark == t.Mark && now.copied == t.copied && now.Title == t.Title && now.words() == words && now.held() == t.held()
+		})
+		if marked = i >= 0; !marked {
+			return nil
+		}
+		t.twins = len(slices.DeleteFunc(slices.Clone(f.Tasks), func(other *Task) bool {
+			return other == f.Tasks[i] || other.ID != "" || other.Mark != Open || other.Title != t.Title
+		}))
+		return f.with(f.Tasks[i], mark, id)
+	})
+	if err != nil || !marked {
+		return false, err
+	}
+	t.Mark, t.ID, t.copied = mark, id, false
+	return true, nil
+}
+
+// held reports whether a task that it is nested in keeps it from running.
+func (t *Task) held() bool {
+	return t.below(func(above *Task) bool { return above.Mark != Done && (!above.Heading || !above.pending()) })
+}
+
+func (q *Queue) remember(t *Task) *memo {
+	m := &memo{id: t.ID, title: t.Title, words: t.words(), mark: Running, twins: t.twins}
+	q.ran = append(slices.DeleteFunc(q.ran, func(old *memo) bool { return old.id == m.id }), m)
+	return m
+}
+
+// read returns the file, once it has every mark that it should.
+func (q *Queue) read() (f *File, err error) {
+	for {
+		if err := q.change(false, func(now *File) []byte { f = now; return nil }); err != nil {
+			return nil, err
+		}
+		t, m := q.amiss(f)
+		if t == nil {
+			return f, nil
+		}
+		mark, lost := m.mark, t.ID == "" && !t.Heading
+		if mark == Done && !t.Heading && t.words() != m.words { // what it says now has not been done
+			mark = Waiting
+		}
+		marked, err := q.mark(t, mark, m.id)
+		if err != nil {
+			return nil, err
+		} else if marked && lost && !m.owed {
+			q.Host.Warn(fmt.Sprintf("line %d: a save took away the mark of a task that has run, and it was put back; reload the file in your editor", t.Line))
+		}
+		if marked {
+			// A save by rename may have replaced the file meanwhile, so it stays owed until it is seen there.
+			m.mark = mark
+		}
+	}
+}
+
+// amiss finds a task whose mark is not what it should be.
+func (q *Queue) amiss(f *File) (*Task, *memo) {
+	byID, unnamed := map[string][]*Task{}, map[string][]*Task{}
+	for _, t := range f.Tasks {
+		if byID[t.ID] = append(byID[t.ID], t); t.ID == "" && t.Mark == Open {
+			unnamed[t.Title] = append(unnamed[t.Title], t)
+		}
+	}
+	for _, m := range slices.Clone(q.ran) {
+		named, twins := byID[m.id], unnamed[m.title]
+		switch {
+		case named != nil:
+			if m.twins = len(twins); !m.owed {
+				continue
+			}
+			// Of copies, it is the one that says the same and has our mark. A mark that a person has set stays.
+			t := slices.MaxFunc(named, func(a, b *Task) int { return cmp.Compare(m.likeness(a), m.likeness(b)) })
+			if m.owed = t.pending() && t.Mark != m.mark; m.owed {
+				return t, m
+			}
+		case len(twins) > m.twins:
+			return twins[0], m
+		case len(f.Tasks) > 0: // it was deleted, and the same words later are a new task
+			q.ran = slices.DeleteFunc(q.ran, func(other *memo) bool { return other == m })
+		}
+	}
+	for _, t := range f.Tasks {
+		if t.Heading && t.pending() && !slices.ContainsFunc(f.Tasks, func(other *Task) bool { return other.Parent == t && other.Mark != Done }) {
+			return t, &memo{id: t.ID, mark: Done}
+		}
+	}
+	return nil, nil
+}
+
+func (m *memo) likeness(t *Task) (score int) {
+	if t.words() == m.words {
+		score += 4
+	}
+	if t.Mark == m.mark {
+		score += 2
+	} else if t.Mark == Running {
+		score++
+	}
+	return score
+}
