@@ -32,7 +32,7 @@ func TestThePageScriptHasTheSameStates(t *testing.T) {
 	}
 	theirs := strings.Fields(strings.NewReplacer(",", " ", "_", "").Replace(regexp.MustCompile(`(?s)const \[(CONTROL.*?)\]`).FindStringSubmatch(string(script))[1]))
 	_, states, _ := strings.Cut(string(source), "// The states.")
-	states, _, _ = strings.Cut(states, "\n)")
+	states, _, _ = strings.Cut(states, "// Only desktops")
 	ours := regexp.MustCompile(`(?m)^\t\w+`).FindAllString(states, -1)
 	if got, want := strings.Join(theirs, " "), strings.Join(strings.Fields(strings.Join(ours, " ")), " "); !strings.EqualFold(got, want) {
 		t.Errorf("the script has\n%s\nand package surface\n%s", got, want)

@@ -44,6 +44,7 @@ var keyAliases = map[string]string{
 	"cmd": "Meta", "command": "Meta", "super": "Meta", "win": "Meta",
 	"controll": "Control", "controlr": "Control", "altl": "Alt", "altr": "Alt",
 	"shiftl": "Shift", "shiftr": "Shift", "superl": "Meta", "superr": "Meta",
+	"kpadd": "+", "kpsubtract": "-", "kpmultiply": "*", "kpdivide": "/", "kpdecimal": ".",
 	"space": " ", "plus": "+", "minus": "-", "equal": "=", "comma": ",", "period": ".", "slash": "/",
 }
 
@@ -59,6 +60,9 @@ func keyName(s string) string {
 		if strings.EqualFold(name, folded) {
 			return name
 		}
+	}
+	if digit, keypad := strings.CutPrefix(folded, "kp"); keypad && len(digit) == 1 && unicode.IsDigit(rune(digit[0])) {
+		return digit
 	}
 	return keyAliases[folded]
 }
