@@ -1,71 +1,74 @@
-// Bench measures Limbic, using the programs that were built beside it.
+// Bench runs suites of plans and reports on them, and measures Limbic itself.
 package main
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 
-	"limbic/bench/spine"
+	"limbic/brain/views"
+	"limbic/protocol/flags"
 	"limbic/protocol/wire"
 )
 
-const exitUsage = 2
+// The exit statuses besides 0.
+const (
+	exitFailed  = 1
+	exitUsage   = 2
+	exitBlocked = 3
+)
 
-type spineCommand struct {
-	Dir   string `env:"LIMBIC_DIR" default:"/var/tmp" type:"existingdir" placeholder:"DIR" help:"Where to make the throwaway homes, on the disk to measure (/var/tmp)."`
-	Pings int    `env:"LIMBIC_PINGS" default:"2000" placeholder:"N" help:"How many pings to time on each route (2000). The other samples shrink and grow with it."`
-	JSON  bool   `env:"LIMBIC_JSON" help:"Print one JSON object in place of the table."`
-}
-
-// Validate implements kong's check of a command's flags.
-func (c spineCommand) Validate() error {
-	if c.Pings < 1 {
-		return fmt.Errorf("--pings is %d, and must be at least 1", c.Pings)
-	}
-	return nil
-}
-
-// Run prints the report, and fails if a target was missed.
-func (c spineCommand) Run() error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	report, err := spine.Measure(ctx, spine.Options{Bin: filepath.Dir(self), Dir: c.Dir, Pings: c.Pings})
-	if err != nil {
-		return err
-	}
-	if c.JSON {
-		err = json.NewEncoder(os.Stdout).Encode(report)
-	} else {
-		err = report.WriteTable(os.Stdout)
-	}
-	if missed := report.Missed(); err == nil && len(missed) > 0 {
-		err = fmt.Errorf("missed the target of %q; if the machine was busy, run it again", missed)
-	}
-	return err
-}
+// errFailed ends a run whose summary has said it all.
+var errFailed = errors.New("the run failed")
 
 func main() {
-	var cli struct {
-		Spine   spineCommand     `cmd:"" help:"Measure what Limbic itself adds to a command, and the limb's size. Needs Linux, a browser and Xvfb."`
-		Version kong.VersionFlag `help:"Print the version."`
+	// A reader that goes away must not end the process before it has cleaned up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	err := run(ctx, os.Args[1:])
+	stop()
+	if err == nil {
+		return
 	}
-	parser := kong.Must(&cli, kong.Name("bench"), kong.Vars{"version": wire.Version},
-		kong.Description("Measures Limbic, using the programs that were built beside it."))
-	command, err := parser.Parse(os.Args[1:])
-	if err != nil {
-		parser.Errorf("%v; see `bench --help`", err)
+	if e, worded := errors.AsType[*wire.Error](err); worded {
+		fmt.Fprintf(os.Stderr, "bench: %s: %s\n", e.Code, views.Line(err.Error(), 2000))
+	} else if !errors.Is(err, errFailed) {
+		fmt.Fprintln(os.Stderr, "bench:", views.Line(err.Error(), 2000))
+	}
+	switch {
+	case wire.Is(err, wire.BadRequest) || wire.Is(err, wire.TooLarge):
 		os.Exit(exitUsage)
+	case wire.Is(err, wire.NoGrant):
+		os.Exit(exitBlocked)
 	}
-	parser.FatalIfErrorf(command.Run())
+	os.Exit(exitFailed)
+}
+
+func run(ctx context.Context, args []string) error {
+	var cli struct {
+		Run     runCommand       `cmd:"" help:"Run cases, each isolated, and write report.json, junit.xml and report.html."`
+		List    listCommand      `cmd:"" help:"List the built-in cases, or those that files and folders hold."`
+		Site    siteCommand      `cmd:"" help:"Serve the demo site, for built-in cases on other machines."`
+		Spine   spineCommand     `cmd:"" help:"Measure what Limbic itself adds to a command, and the limb's size. Needs Linux, a browser and Xvfb."`
+		Version kong.VersionFlag `help:"Print the version." env:"-"`
+	}
+	parser := kong.Must(&cli, kong.Name("bench"), kong.Vars{"version": wire.Version}, kong.DefaultEnvars("LIMBIC"), kong.BindFor(ctx),
+		kong.Description("Runs suites of plans and reports on them, and measures Limbic itself."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(wordsLast(args))
+	if err != nil {
+		return wire.Errorf(wire.BadRequest, "%v", err).Then("see bench --help")
+	}
+	if err := flags.RefuseEmpty(command); err != nil {
+		return err
+	}
+	return command.Run()
 }
