@@ -9,8 +9,10 @@ import (
 	"limbic/protocol/wire"
 )
 
-// maxName is how many words a name may have without quotes.
-const maxName = 4
+const (
+	maxName  = 4  // words in a name without quotes
+	maxChord = 64 // bytes
+)
 
 type values = map[string]any
 
@@ -107,6 +109,9 @@ func name(words []word) (string, bool) {
 	for i, w := range words {
 		ofPerson := i == 0 && len(words) == 2 && w.is("first", "last") && words[1].is("name")
 		if w.quoted || !nameWord.MatchString(w.raw) || w.negates() || w.in(conditions) || w.in(sequels) || w.in(others) && !ofPerson {
+			return "", false
+		}
+		if i > 0 && (w.in(verbs) && !w.proper() || words[i-1].is("in") && w.proper()) { // "Save in Word" says where
 			return "", false
 		}
 		raws[i] = w.raw
@@ -218,14 +223,14 @@ func chord(s slot) values {
 	}
 	held, key := "", ""
 	for i, w := range words {
-		if w.quoted && len(words) > 1 {
+		if w.quoted && len(words) > 1 || len(w.raw) > maxChord {
 			return nil
 		}
 		if key += fold(w.raw); w.in(modifiers) && i+1 < len(words) && !words[i+1].is("+", "-") {
 			key += "+"
 		}
 	}
-	for m := heldKey.FindStringSubmatch(key); m != nil && modifiers[m[1]] != "" && strings.Count(held, "+") < 4; m = heldKey.FindStringSubmatch(key) {
+	for m := heldKey.FindStringSubmatch(key); m != nil && modifiers[m[1]] != ""; m = heldKey.FindStringSubmatch(key) {
 		held, key = held+modifiers[m[1]]+"+", m[2]
 	}
 	if _, label := labelKeys[key]; label && !sure && held == "" {

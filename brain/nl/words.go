@@ -43,8 +43,12 @@ func split(text string) ([]word, *wire.Error) {
 			return words, wire.Errorf(wire.Unclear, "the sentence has several lines")
 		case unicode.IsSpace(first):
 			text = text[size:]
-		case closers[first] != "":
+		case closers[first] != "" || strings.HasPrefix(text, ",,"):
 			inner, rest, closed := cutQuoted(text[size:], first)
+			if first == ',' { // „ and ” as a keyboard without them gives them
+				inner, rest, closed = strings.Cut(text[len(",,"):], "''")
+				closed = closed && !strings.Contains(inner, ",,")
+			}
 			if !closed {
 				return words, wire.Errorf(wire.Unclear, "it is not plain where a quotation ends")
 			}
@@ -140,11 +144,13 @@ var (
 	conditions = table(`if unless when whenever while once until till after before because provided assuming depending whether maybe perhaps
 		jesli jezeli gdy gdyby kiedy az zanim przed po chyba moze ile skoro dopoki`)
 	sequels = table(`and then or but also plus afterwards i oraz potem nastepnie lub albo ale a pozniej`)
-	others  = table(`the an on at from by it them this that these those is are was should again twice times instead only please
+	others  = table(`the an on at from by it them this that these those is are was should again twice times instead only please quickly slowly carefully
 		now later soon today tonight tomorrow daily every each morning evening minutes hours first second third last
 		monday tuesday wednesday thursday friday saturday sunday click press type
 		w we na o przy ze czy jest ten te ta tego razy raz znowu ponownie zamiast tylko prosze kazdy kazda kazde pierwszy drugi trzeci ostatni
 		teraz dzis dzisiaj jutro rano wieczorem codziennie za kliknij nacisnij wpisz`)
+	// A name may start with one of these, but later and in lower case it starts another command.
+	verbs = table(`open close scroll go wait select choose take zamknij otworz przewin przejdz poczekaj wybierz zaznacz zrob`)
 	// These may stand inside a name ("Add to cart"), but a name does not start with one.
 	openers = table(`to in into of off out up down over with for as through around away here there all any some something anything everything me
 		do z dla od sie tu tutaj tam go cos wszystko wszystkie`)

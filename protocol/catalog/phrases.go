@@ -90,7 +90,8 @@ var Phrasebook = []Phrasing{
 	{"browser://file/download", []string{"download [the file] {name:quoted}", "download {url:address}", "(pobierz|ściągnij) [plik] {name:quoted}", "(pobierz|ściągnij) [plik] {url:address}"}},
 
 	{"desktop://screen/menu", []string{"(choose|select|click) {path:menu} (from|in) the menu", "wybierz z menu {path:menu}", "wybierz {path:menu} z menu"}},
-	{"desktop://screen/open_app", []string{"(open|start|launch) (the|) {name:proper} (app|application)", "(open|start|launch) [the] (app|application|program) {name:proper}",
+	{"desktop://screen/open_app", []string{"(open|start|launch) (the|) {name:proper} app", "(open|start|launch) (the|) {name:app} application",
+		"(open|start|launch) [the] (app|application|program) {name:proper}",
 		"(open|start|launch) {name:app}", "(uruchom|otwórz|włącz) (aplikację|program) {name:proper}", "(uruchom|otwórz) {name:app}"}},
 	{"desktop://window/list", []string{show + " [all] (the|my|) [open] windows", "(which|what) windows are open", plShow + " [wszystkie] [otwarte] (okna|okien)"}},
 	{"desktop://window/focus", []string{"(switch to|focus|activate) (the|) {window:proper} window", "(switch to|focus|activate) [the] window {window:proper}",
