@@ -224,8 +224,8 @@ func (a *Access) framesOf(ctx context.Context, root object) (frames []desktop.Fr
 		frame := desktop.Frame{ID: a.meet(e, everywhere).id, PID: p.app.pid, App: p.name, Title: e.name, Box: e.box, Relative: p.gtk4,
 			Active: e.has(stateActive), Modal: e.has(stateModal), Dialog: roles[e.role] == "dialog"}
 		frame.Modal = frame.Modal || p.qt && frame.Dialog && frame.Active // Qt does not say
-		// A context menu of GTK 3 calls itself the active window.
-		frame.Popup = e.role != roleFrame && !frame.Dialog && (!frame.Active || e.role == roleWindow) && (e.name == "" || e.role == rolePopupMenu)
+		// A context menu calls itself the active window.
+		frame.Popup = e.role == rolePopupMenu || e.role != roleFrame && !frame.Dialog && (!frame.Active || e.role == roleWindow) && e.name == ""
 		frame.Active = frame.Active && !frame.Popup
 		for _, child := range e.children {
 			frame.Content = frame.Content.Union(child.box.Intersect(e.box))

@@ -50,12 +50,10 @@ func (w *walk) describe(e *element) {
 	if (holds || e.role == roleToggleButton) && e.name == "" || role == "combobox" {
 		w.label(e)
 	}
-	if role == "combobox" && e.faces&hasSelection != 0 && !e.peer.gtk4 { // its own name may be that of its choice's icon
-		w.ask(e.peer.conn, e.object, prefix+"Selection.GetSelectedChild", func(body []any) {
-			if chosen := objectOf(field[[]any](body, 0)); !chosen.null() {
-				get(w.batch, e.peer, chosen, "Accessible", "Name", &e.text, nil)
-			}
-		}, int32(0))
+	if role == "combobox" && e.within(roleDocumentWeb) && e.count > 0 { // its list knows its choice
+		w.ask(e.peer.conn, e.object, prefix+"Accessible.GetChildAtIndex", func(body []any) { w.choice(e, objectOf(field[[]any](body, 0))) }, int32(0))
+	} else if role == "combobox" && e.faces&hasSelection != 0 && !e.peer.gtk4 { // its own name may be that of its choice's icon
+		w.choice(e, e.object)
 	}
 	if e.name == "" && !e.told && (holds || role == "button") {
 		get(w.batch, e.peer, e.object, "Accessible", "Description", &e.about, nil)
@@ -74,6 +72,15 @@ func (w *walk) describe(e *element) {
 	if e.faces&hasText != 0 && (role == "textbox" || role == "spinbutton" || role == "terminal" || e.name == "" && e.count == 0 && (role == "" || role == "text" || role == "heading")) {
 		w.text(e)
 	}
+}
+
+// choice reads what is selected in a list as the element's text.
+func (w *walk) choice(e *element, list object) {
+	w.ask(e.peer.conn, list, prefix+"Selection.GetSelectedChild", func(body []any) {
+		if chosen := objectOf(field[[]any](body, 0)); !chosen.null() {
+			get(w.batch, e.peer, chosen, "Accessible", "Name", &e.text, nil)
+		}
+	}, int32(0))
 }
 
 func attribute(body []any, name string) string { return field[map[string]string](body, 0)[name] }

@@ -82,8 +82,9 @@ func (s *Screen) look(ctx context.Context, glance bool, before *scene) (*surface
 		return nil, err
 	}
 	noTree, need := errors.ErrUnsupported, s.course.Need
-	// The input has done its work even if the application that it brought to light is hung, or known only by its pixels.
-	if before != nil && before.tree && s.course.Via != "sight" && c.window.PID != before.window.PID && s.course.Window == "" {
+	// An input has done its work even if what it brought to light is hung, is ending, or is known only by its pixels.
+	after := before != nil && before.tree && s.course.Via != "sight"
+	if after && c.window.PID != before.window.PID && s.course.Window == "" {
 		need = min(need, surface.Tree)
 	}
 	// GTK 4 tells of too few changes for its silence to mean anything.
@@ -105,7 +106,7 @@ func (s *Screen) look(ctx context.Context, glance bool, before *scene) (*surface
 		}
 	}
 	switch {
-	case need < surface.Elements || c.tree && s.course.Via != "sight" && !s.scene.parts[s.course.Near].sighted:
+	case need < surface.Elements || after && !c.tree || c.tree && s.course.Via != "sight" && !s.scene.parts[s.course.Near].sighted:
 	case s.course.Via == "tree":
 		refusal := wire.Errorf(wire.Unsupported, "what is on this screen has no accessibility tree").Then("leave via out, and its pixels are read")
 		if wire.Is(noTree, wire.Unsupported) {

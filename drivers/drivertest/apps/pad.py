@@ -19,7 +19,7 @@ def record(**what: object) -> None:
 def heard(_: object, event: Gdk.Event, kind: str) -> bool:
     if kind.startswith("key"):
         record(**{kind: Gdk.keyval_name(event.keyval)})
-    else:
+    elif event.type != Gdk.EventType.DOUBLE_BUTTON_PRESS:
         record(**{kind: "shift" if event.state & Gdk.ModifierType.SHIFT_MASK else "plain"})
     return True
 
