@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"limbic/brain/daemon"
@@ -37,30 +36,18 @@ func (c *nlCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	if call, _ := catalog.Resolve(command.URI, command.Args); call.Target != "" && c.On != "" {
+	call, err := catalog.Resolve(command.URI, command.Args)
+	if err != nil {
+		return err
+	}
+	if call.Target != "" && c.On != "" {
 		return wire.Errorf(wire.BadRequest, "both the sentence and --on name a limb").Then("keep one of them")
 	}
 	if c.Dry {
 		a.done(command.String(), map[string]any{"uri": command.String()})
 		return nil
 	}
-	args, err := json.Marshal(command.Args)
-	if err != nil {
-		return err
-	}
-	do := []string{"do", command.URI, "--args=" + string(args), "--session=" + c.Session}
-	if c.On != "" {
-		do = append(do, "--on="+c.On)
-	}
-	return a.rerun(do)
-}
-
-// rerun runs another command in this one's format.
-func (a *app) rerun(args []string) error {
-	if a.json {
-		args = append([]string{"--json"}, args...)
-	}
-	return a.run(args)
+	return a.send(daemon.Command{URI: command.URI, Args: command.Args, On: c.On, Session: c.Session}, call.Target)
 }
 
 // limbNames starts no daemon: without one, no other machine is linked.

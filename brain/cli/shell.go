@@ -40,7 +40,10 @@ type shellBrain struct {
 func (b shellBrain) Run(ctx context.Context, args []string) (int, string) {
 	var printed strings.Builder
 	a := &app{ctx: ctx, json: b.outer.json}
-	if err := a.rerun(args); err != nil {
+	if a.json {
+		args = append([]string{"--json"}, args...)
+	}
+	if err := a.run(args); err != nil {
 		a.fail(err)
 	}
 	if a.broken != nil {

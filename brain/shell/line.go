@@ -92,6 +92,8 @@ func (s *Shell) translate(text string) (line, error) {
 		switch flag, _, _ := strings.Cut(word, "="); {
 		case flag == "--help" || flag == "--version" || strings.HasPrefix(flag, "-h"): // the command line would end the process
 			return line{answer: help()}, nil
+		case word == "-" && name == "run":
+			return line{}, wire.Errorf(wire.BadRequest, "standard input is the shell's own").Then("name a file")
 		case flag == "--session":
 			return line{}, wire.Errorf(wire.BadRequest, "the shell stays in session %s", s.Session).Then("start another with brain shell --session S")
 		}

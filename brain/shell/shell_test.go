@@ -46,6 +46,7 @@ func TestTranslate(t *testing.T) {
 		`do a://b name="x`:                                "",
 		`limbs --session other`:                           "",
 		"limbs\rquit":                                     "",
+		`run -`:                                           "",
 		`click Save`:                                      "",
 	} {
 		l, err := newShell().translate(text)
