@@ -12,14 +12,14 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
-	"syscall"
 )
 
 //go:embed desk
-var script string
+var script []byte
 
 // Start returns the whole environment of a new desktop whose programs keep their files in home.
 // The desktop ends with ctx, with this process, or at stop, which waits for that.
@@ -27,15 +27,19 @@ func Start(ctx context.Context, kind, home string, settings ...string) (env []st
 	if runtime.GOOS != "linux" {
 		return nil, nil, fmt.Errorf("a throwaway desktop needs Linux, and this is %s", runtime.GOOS)
 	}
-	cmd := exec.CommandContext(ctx, "bash", "-c", script, "desk", kind, "--", "sh", "-c", `env -0 && printf '\0' && exec cat`)
+	path := filepath.Join(home, ".desk")
+	if err := os.WriteFile(path, script, 0o600); err != nil {
+		return nil, nil, err
+	}
+	cmd := exec.CommandContext(ctx, "bash", path, kind, "--", "sh", "-c", `env -0 && printf '\0' && exec cat`)
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "DESK_SIZE=1280x720"}, settings...)
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	var complaint bytes.Buffer
 	cmd.Stderr = &complaint
 	in, err := cmd.StdinPipe() // cat ends when it closes
 	if err != nil {
 		return nil, nil, err
 	}
+	cmd.Cancel = in.Close
 	out, err := cmd.StdoutPipe()
 	if err != nil {
 		return nil, nil, err

@@ -41,6 +41,15 @@ var builtIn = []Case{
 	{Name: "demo-files", Grants: []string{"browser", "browser.upload"}},
 	{Name: "demo-tabs", Grants: []string{"browser"}},
 	{Name: "demo-auth", Grants: []string{"browser", "secrets"}},
+	{Name: "desktop-editor", Grants: []string{"desktop"}, Prepare: starting(`echo old words >note.txt; exec mousepad note.txt`, mousepad)},
+	{Name: "desktop-save-as", Grants: []string{"desktop"}, Prepare: starting(`echo tea for two >draft.txt; exec mousepad draft.txt`, mousepad)},
+	{Name: "desktop-calculator", Grants: []string{"desktop", "clipboard"}, Prepare: starting(`true`, galculator)},
+	{Name: "desktop-gtk", Grants: []string{"desktop"}, Prepare: starting(`exec `+python+` -c "$GTK_FORM" 4 record`, gtk4)},
+	{Name: "desktop-qt", Grants: []string{"desktop"}, Prepare: starting(`exec `+python+` -c "$QT_FORM" record`, qt)},
+	{Name: "desktop-windows", Grants: []string{"desktop", "clipboard"}, Prepare: starting(`printf 'K-%s' $$ >code.txt; mousepad code.txt &
+		exec zenity --entry --title Parcel --text 'Tracking code' >answer`, mousepad, zenity)},
+	{Name: "desktop-terminal", Grants: []string{"desktop"}, Prepare: starting(`exec xterm -u8 -T Terminal -e bash -c 'read -er line; echo "$line" >line'`, xterm)},
+	{Name: "desktop-sight", Grants: []string{"desktop"}, Prepare: starting(`exec xmessage -center -fn 10x20 -print -buttons Sencha,Assam,Rooibos 'Which tea shall we brew?' >choice`, xmessage, tesseract)},
 }
 
 // All returns the browser cases, and then the desktop cases.
@@ -69,6 +78,6 @@ func (c Case) loaded() Case {
 	if err != nil {
 		panic(fmt.Sprintf("the built-in case %s: %v", c.Name, err)) // a fault of the build, which the tests catch
 	}
-	c.Summary, c.Grants = c.Plan.Goal, slices.Clone(c.Grants)
+	c.Summary, c.Desktop, c.Grants = c.Plan.Goal, c.Prepare != nil, slices.Clone(c.Grants)
 	return c
 }
