@@ -72,6 +72,7 @@ type known struct {
 	parent object
 	index  int             // among its parent's children
 	web    bool            // it lies in a web page
+	path   bool            // it lies in a file chooser
 	masked bool            // it hid its text when it last had any
 	view   image.Rectangle // what its ancestors left to be seen of it
 	met    uint64          // Access.looks when a look last met it
@@ -240,6 +241,7 @@ func (a *Access) meet(e *element, view image.Rectangle) known {
 		a.known[e.object], a.byID[k.id] = k, k
 	}
 	k.parent, k.index, k.web, k.met = e.parent.object, e.index, e.within(roleDocumentWeb), a.looks
+	k.path = e.within(roleFileChooser)
 	if k.view = view; e.length > 0 {
 		k.masked = e.masked
 	}

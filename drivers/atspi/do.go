@@ -21,6 +21,8 @@ const (
 	// These toolkits show a button pressed for a while, and only then click it.
 	gtk4Lag = 250 * time.Millisecond
 	qtLag   = 100 * time.Millisecond
+	// chooserLag outlasts the pause after which GTK's file chooser takes in a name. Until then it ignores Enter.
+	chooserLag = 250 * time.Millisecond
 	// nested is how long an answer may take before the handler is suspected of running a dialog.
 	nested     = 50 * time.Millisecond
 	maxActions = 8
@@ -47,7 +49,9 @@ func (a *Access) Do(ctx context.Context, id surface.ID, in surface.Input) (wire.
 	case surface.Choose:
 		delivered, err = e.choose(ctx, in.Text)
 	case surface.Append, surface.Replace:
-		delivered, err = e.write(ctx, in)
+		if delivered, err = e.write(ctx, in); k.path {
+			return delivered, chooserLag, err
+		}
 	default:
 		return wire.No, 0, errors.ErrUnsupported
 	}

@@ -92,7 +92,7 @@ func (s *Screen) stack(ctx context.Context, c *scene, subject Frame) ([]*layer, 
 	}
 	frames := []Frame{c.base}
 	for _, f := range c.frames {
-		if f.ID != c.base.ID && f.ID != subject.ID && f.Modal && !f.Popup && !(subject.Modal && subject.Active) {
+		if f.ID != c.base.ID && f.ID != subject.ID && f.Modal && !f.Popup && (!subject.Modal || !subject.Active) {
 			frames = append(frames, f)
 		}
 	}

@@ -105,8 +105,10 @@ func (s *Screen) look(ctx context.Context, glance bool, before *scene) (*surface
 			c.window = Window{}
 		}
 	}
+	last := s.last()
+	closing := last.tree && last.window.ID == c.window.ID && time.Since(last.taken) < prompt && s.course.Via == ""
 	switch {
-	case need < surface.Elements || after && !c.tree || c.tree && s.course.Via != "sight" && !s.scene.parts[s.course.Near].sighted:
+	case need < surface.Elements || (after || closing) && !c.tree || c.tree && s.course.Via != "sight" && !s.scene.parts[s.course.Near].sighted:
 	case s.course.Via == "tree":
 		refusal := wire.Errorf(wire.Unsupported, "what is on this screen has no accessibility tree").Then("leave via out, and its pixels are read")
 		if wire.Is(noTree, wire.Unsupported) {

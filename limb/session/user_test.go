@@ -55,10 +55,12 @@ type user struct {
 	cmd    wire.Command
 	grants catalog.Grants
 	heard  []string // every answer so far
+
+	scheme, noun string // of an action that names neither
 }
 
 func newUser(t testing.TB, set *session.Set, s *site) *user {
-	u := &user{t: t, set: set, site: s, grants: catalog.DefaultGrants,
+	u := &user{t: t, set: set, site: s, grants: catalog.DefaultGrants, scheme: "browser://", noun: "page/",
 		cmd: wire.Command{Session: rand.Text(), Secrets: map[string]string{"LIMBIC_SECRET_SHOP": password}}}
 	t.Cleanup(u.end)
 	return u
@@ -101,9 +103,9 @@ func (u *user) do(action string) answer {
 	}
 	action = strings.ReplaceAll(u.site.expand(u.recall(action)), "{{file}}", uploadSum)
 	if path, _, _ := strings.Cut(action, "?"); !strings.Contains(path, "/") {
-		action = "page/" + action
+		action = u.noun + action
 	}
-	call, err := catalog.Resolve("browser://"+action, nil)
+	call, err := catalog.Resolve(u.scheme+action, nil)
 	if err == nil {
 		err = u.grants.Allow(call)
 	}
