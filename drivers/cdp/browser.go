@@ -140,7 +140,22 @@ func (b *Browser) tab(info *target.Info) *Tab {
 		}
 	}
 	tab.url, tab.title, tab.jar = info.URL, info.Title, Jar(info.BrowserContextID)
+	b.enlist(tab)
 	return tab
+}
+
+// AwaitTab waits until pick chooses among the open tabs, which it gets oldest first, or ctx ends.
+// It must call no method of theirs but Opener.
+func (b *Browser) AwaitTab(ctx context.Context, pick func(tabs []*Tab, address func(*Tab) string) *Tab) (found *Tab) {
+	_ = b.until(ctx, func() bool { // or none is found
+		found = pick(b.inOrder(), func(t *Tab) string { return t.url })
+		return found != nil
+	})
+	return found
+}
+
+func (b *Browser) inOrder() []*Tab {
+	return slices.SortedFunc(maps.Values(b.tabs), func(x, y *Tab) int { return cmp.Compare(x.serial, y.serial) })
 }
 
 // Tabs lists the open tabs, oldest first, without attaching to any.
@@ -154,8 +169,7 @@ func (b *Browser) Tabs(ctx context.Context) ([]*Tab, error) {
 			b.tab(info)
 		}
 	}
-	tabs := slices.SortedFunc(maps.Values(b.tabs), func(x, y *Tab) int { return cmp.Compare(x.serial, y.serial) })
-	return slices.DeleteFunc(tabs, func(t *Tab) bool { return t == b.spare || strings.HasPrefix(t.url, "devtools:") }), err
+	return slices.DeleteFunc(b.inOrder(), func(t *Tab) bool { return t == b.spare || strings.HasPrefix(t.url, "devtools:") }), err
 }
 
 // Open makes a blank tab, in a private jar or with none in the profile itself. In a

@@ -52,7 +52,7 @@ func (b *Browser) handleDownload(m *message) {
 				// A window that was opened only to download closes again.
 				opener.popups, tab = slices.DeleteFunc(opener.popups, func(popup *Tab) bool { return popup == tab }), opener
 			}
-			if tab.session.conn != nil {
+			if tab.witnessed(surface.Deed{Act: surface.Downloaded}); tab.session.conn != nil {
 				b.downloads[e.GUID] = &Download{URL: e.URL, Name: e.SuggestedFilename, Ours: !b.Attached()}
 				tab.downloads, tab.stirred = append(tab.downloads, b.downloads[e.GUID]), true
 			}

@@ -50,6 +50,7 @@ type Tab struct {
 	downloads    []*Download
 	picker       *picker
 	drag         *dragData
+	witness      *witness // set while a person is being recorded
 	activity
 
 	// Only the goroutine that drives the tab uses these.
@@ -175,6 +176,7 @@ func (t *Tab) follow(s session, id proto.FrameID) {
 	if !t.b.Attached() {
 		send(s, page.SetInterceptFileChooserDialog, page.SetInterceptFileChooserDialogParams{Enabled: true})
 	}
+	t.listenIn(s)
 	send(s, target.SetAutoAttach, target.SetAutoAttachParams{AutoAttach: true, WaitForDebuggerOnStart: true, Flatten: yes})
 	send(s, runtime.RunIfWaitingForDebugger, none)
 }
@@ -221,6 +223,7 @@ func (t *Tab) handle(s session, m *message) {
 			t.verdict = e.Payload
 		}
 	})
+	t.handleWitness(s, m)
 	t.handleFrames(s, m)
 	t.handleActivity(m)
 	t.handleInput(s, m)

@@ -28,9 +28,13 @@ func (d *Driver) useXInput() error {
 // WatchPerson has seen called for all input that is not this driver's, that of other XTEST clients too.
 func (d *Driver) WatchPerson(seen func()) {
 	d.seen.Store(&seen)
+	d.selectRaw(rawEvents)
+}
+
+func (d *Driver) selectRaw(events uint32) {
 	body := binary.LittleEndian.AppendUint32(nil, uint32(d.root))
 	body = append(body, 1, 0, 0, 0, 0, 0, 1, 0) // one mask, for all devices, of one word
-	d.request(xinput, xiSelectEvents, binary.LittleEndian.AppendUint32(body, rawEvents), false)
+	d.request(xinput, xiSelectEvents, binary.LittleEndian.AppendUint32(body, events), false)
 }
 
 // notice judges a raw event. All XTEST clients share one device, but the server plays our input

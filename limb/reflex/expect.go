@@ -19,7 +19,7 @@ func (st *Step) expecting(verb Verb) error {
 	}
 	// A screen that cannot be looked at is for the verb to report: navigate is the way out of it.
 	var before *tree
-	if st.Look() == nil {
+	if st.Call.Args["profile"] == nil && st.Look() == nil { // a look would open a tab in the profile that is being left
 		before = st.screen.tree
 		if _, desk := st.screen.Surface.(surface.Desk); desk && slices.ContainsFunc(expects, func(e wire.Expect) bool { return e.Kind == "url" }) {
 			return wire.Errorf(wire.Unsupported, "a desktop has no url to check").Then("use title~X or text~X")

@@ -26,12 +26,13 @@ type Locator struct {
 	X, Y               *int
 	Nth                int
 	Within             *Locator
+	Exact              bool // a part of a name never matches
 
 	toClick bool // a button beats the field that it is named like
 }
 
 // Given reports whether the locator names anything.
-func (l Locator) Given() bool { return l != Locator{} }
+func (l Locator) Given() bool { return l != Locator{Exact: l.Exact} }
 
 func (l Locator) byRef() bool { return l.Ref != "" || l.URN != "" }
 
@@ -88,7 +89,9 @@ func (st *Step) search(loc Locator, fits fit) (*tree, []int, error) {
 	var err error
 	var scope found
 	if loc.Within != nil {
-		if scope, err = st.locate(*loc.Within, isContainer); err != nil {
+		within := *loc.Within
+		within.Exact = within.Exact || loc.Exact
+		if scope, err = st.locate(within, isContainer); err != nil {
 			return nil, nil, err
 		}
 		t = scope.tree
@@ -284,7 +287,11 @@ func (st *Step) await(loc Locator, fits fit, use func(found) (wire.Delivered, er
 		} else if err != nil {
 			return wire.Is(err, wire.NotFound) && !loc.byRef() || st.dirty, err
 		}
+		typed := len(st.Result.Typed)
 		delivered, err := use(target)
+		if err == nil {
+			st.noteHit(loc, target, len(st.Result.Typed)-typed)
+		}
 		if name := target.node().Name; delivered != wire.No && loc.Name != "" && name != "" && !strings.HasPrefix(fold(name), fold(loc.Name)) {
 			st.Note("the name matched part of %s", st.screen.describe(target.tree, target.i))
 		}

@@ -67,13 +67,24 @@ func (t *tree) rank(i int, loc Locator, name, role string, fits fit) int {
 	switch {
 	case role == "" || node.Role == role:
 		score = 1
+	case loc.Exact:
+		return 0
 	case role == "textbox" && node.State.Has(surface.Editable), role == "button" && node.Role == "clickable", role == "text" && !node.State.Has(surface.Control):
 	default:
 		return 0
 	}
 	const partial, sameWords, exact = 1, 2, 3
 	grade := exact
-	if name != "" && node.Name != loc.Name {
+	if loc.Exact && node.Name != loc.Name && (name != "" || loc.Selector == "") {
+		own := node.Name
+		if own == "" && t.itemOf(i) == i {
+			own = t.identity(i)
+		}
+		// With no name given, only what has none matches.
+		if grade = sameWords; strings.TrimRight(fold(own), ":* ") != strings.TrimRight(name, ":* ") || name == "" {
+			return 0
+		}
+	} else if name != "" && node.Name != loc.Name {
 		switch own := fold(node.Name); {
 		case own == name || strings.TrimRight(own, ":* ") == name:
 			grade = sameWords

@@ -92,6 +92,7 @@ type session struct {
 	reserved uint64 // the ref up to which the counter on disk is good
 	desktops map[*desktop.Desktop]viewing
 	browsing
+	recording *recording // its latest, or nil
 }
 
 func (s *Set) session(name string) (*session, error) {
@@ -159,7 +160,9 @@ func (s *Set) Do(ctx context.Context, cmd wire.Command, call catalog.Call, grant
 			s.counters.save(cmd.Session, in.reserved)
 		}
 	}()
-	if call.Action.Scheme == "desktop" {
+	if call.Action.Scheme == "teach" {
+		return s.teach(ctx, in, cmd, call, grants)
+	} else if call.Action.Scheme == "desktop" {
 		place := &desktopPlace{displays: s.displays, session: in, cmd: cmd}
 		defer place.leave()
 		return in.reflex.Run(ctx, place, call, cmd)
@@ -195,6 +198,7 @@ func (s *Set) end(name string, in *session) {
 	in.cancel()
 	in.turn <- struct{}{}
 	defer in.turn.give()
+	in.recording.end()
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	(&browserPlace{set: s, session: in, ctx: ctx}).end()

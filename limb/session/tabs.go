@@ -104,7 +104,11 @@ func (p *browserPlace) openTab(st *reflex.Step, args browserArgs) (err error) {
 }
 
 func (p *browserPlace) switchTab(st *reflex.Step, _ browserArgs) error {
-	tab, err := p.tabNamed(st.Args.URN)
+	find := p.tabNamed
+	if strings.Contains(st.Args.URN, "://") || st.Args.URN == "about:blank" {
+		find = func(address string) (*cdp.Tab, error) { return p.tabAt(st, address) }
+	}
+	tab, err := find(st.Args.URN)
 	if err != nil {
 		return err
 	}
@@ -116,6 +120,8 @@ func (p *browserPlace) switchTab(st *reflex.Step, _ browserArgs) error {
 	if err := st.Settle(); err != nil { // a popup may still be loading
 		return err
 	}
+	address, _ := tab.Info()
+	st.Result.Hits = []wire.Hit{{Locator: map[string]any{"urn": reflex.LastingAddress(address)}}}
 	st.ShowWhole()
 	return nil
 }

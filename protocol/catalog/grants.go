@@ -21,7 +21,7 @@ const (
 	anyFolder  = filesGrant + "DIR" // as an action's grant, it is met by that of any folder
 )
 
-var grantNames = strings.Fields("browser desktop secrets browser.upload browser.eval browser.tabs.close clipboard intents shell")
+var grantNames = strings.Fields("browser desktop secrets browser.upload browser.eval browser.tabs.close clipboard intents shell " + RecordGrant)
 
 // ParseGrants reads a comma-separated list, and returns it sorted and in full.
 // The list adds to DefaultGrants, unless it names one of them: then it has only

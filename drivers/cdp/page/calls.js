@@ -263,5 +263,6 @@ const calls = {
 function install(token) {
   meetHooks(token);
   postGuard(); // now, so that it hears each event before any listener of the page's
+  postWitness();
   return calls;
 }
