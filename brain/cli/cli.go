@@ -43,6 +43,7 @@ type commands struct {
 	Shell    shellCmd    `cmd:"" help:"Read commands at a prompt with history and completion, or from a script."`
 	Run      runCmd      `cmd:"" help:"Run a plan, the tasks of a TODO.md, or a SKILL.md."`
 	MCP      mcpCmd      `cmd:"" name:"mcp" help:"Serve MCP on stdin and stdout."`
+	Teach    teachCmd    `cmd:"" help:"Make a skill of what you do in a browser or on a desktop, or of a stretch of the journal."`
 	Catalog  catalogCmd  `cmd:"" help:"List every action."`
 	Explain  explainCmd  `cmd:"" help:"Describe an action and its arguments."`
 	Skill    skillCmd    `cmd:"" help:"List, install, run or delete skills."`
