@@ -45,7 +45,7 @@ func (c *teachCmd) check() error {
 		return wire.Errorf(wire.BadRequest, "a demonstration is on one limb").Then("give --on its name")
 	}
 	// A skill that could not be stored is refused before anyone has shown it.
-	trial, err := skill.Skill{Name: c.Name, Description: cmp.Or(c.Description, c.Name)}.Markdown()
+	trial, err := skill.Skill{Name: c.Name, Description: cmp.Or(c.Description, c.Name), Plan: &plan.Plan{Steps: []plan.Step{{Call: "runtime://link/ping"}}}}.Markdown()
 	if err == nil {
 		_, err = skill.Parse(trial)
 	}
