@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -119,7 +118,8 @@ func (c *runCommand) Run(ctx context.Context) (err error) {
 	}
 	defer func() {
 		if closing := b.close(); closing != nil {
-			err = errors.Join(err, closing)
+			fmt.Fprintln(os.Stderr, "bench: cannot clean up:", closing)
+			err = cmp.Or(err, errFailed)
 		}
 	}()
 	if baseline != nil {

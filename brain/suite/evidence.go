@@ -25,7 +25,7 @@ const (
 	maxRecords = 100
 	maxPayload = 16 << 10 // bytes of one record
 	maxPicture = 8 << 20
-	lookWithin = 5 * time.Second
+	lookWithin = 3 * time.Second
 
 	minPrivate = 4 // bytes; a shorter text turns up inside others by chance
 )

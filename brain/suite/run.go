@@ -40,21 +40,30 @@ func (r *run) all(ctx context.Context) *Report {
 		close(queues[l])
 	}
 	turns := make(chan struct{}, bus.MaxFanOut)
+	take := func(i int, limb string) (online bool) {
+		turns <- struct{}{}
+		outcome := r.one(ctx, r.cases[i/stride], limb)
+		<-turns
+		report.Cases[i] = outcome
+		r.tell(&outcome)
+		return r.grants(limb) != nil
+	}
 	var workers sync.WaitGroup
 	for n := range len(r.limbs) * min(r.Parallel, len(r.cases)) {
 		l := n % len(r.limbs)
 		// The first case is handed out here, so that no limb is left idle by a quicker one.
 		i, more := <-queues[l]
 		workers.Go(func() {
-			for ; more; i, more = <-queues[l] {
-				turns <- struct{}{}
-				report.Cases[i] = r.one(ctx, r.cases[i/stride], r.limbs[l])
-				<-turns
-				r.tell(&report.Cases[i])
+			// A limb that has gone offline fails at once, so it would drain a shared queue.
+			for more && (take(i, r.limbs[l]) || !r.Spread) {
+				i, more = <-queues[l]
 			}
 		})
 	}
 	workers.Wait()
+	for i := range queues[0] { // all went offline
+		take(i, r.limbs[0])
+	}
 	if slices.ContainsFunc(report.Cases, func(o Outcome) bool { return o.Status == Cancelled || o.Status == Skipped }) {
 		report.Stopped = "it was interrupted"
 	}
@@ -114,7 +123,7 @@ func (r *run) one(ctx context.Context, c *checked, limb string) Outcome {
 		}
 		cancel()
 	}
-	traces := plan.Traces(result)
+	traces, _ := result.Fields["trace"].([]plan.Trace)
 	if outcome.Status, outcome.Steps = Passed, len(traces); result.OK() {
 		return outcome
 	}
