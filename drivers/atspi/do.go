@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/godbus/dbus/v5"
 
@@ -43,7 +44,10 @@ func (a *Access) Do(ctx context.Context, id surface.ID, in surface.Input) (wire.
 	case surface.Click:
 		return e.press(ctx, k)
 	case surface.Focus:
-		delivered, err = e.send(ctx, e.object, "Component.GrabFocus")
+		// GTK selects all of a field that gets the focus, and the next key would replace it.
+		if delivered, err = e.send(ctx, e.object, "Component.GrabFocus"); err == nil && e.faces&hasEditableText != 0 && !e.has(stateMultiLine) {
+			e.placeCaret(ctx, e.length)
+		}
 	case surface.Reveal:
 		delivered, err = e.reveal(ctx)
 	case surface.Choose:
@@ -158,17 +162,30 @@ func (e *element) write(ctx context.Context, in surface.Input) (wire.Delivered, 
 		}
 		return wire.No, errors.ErrUnsupported
 	}
-	switch {
-	case e.faces&hasEditableText == 0 || strings.ContainsRune(in.Text, 0):
+	if e.faces&hasEditableText == 0 || strings.ContainsRune(in.Text, 0) {
 		return wire.No, errors.ErrUnsupported
-	case in.Kind == surface.Replace || e.length == 0:
-		return e.send(ctx, e.object, "EditableText.SetTextContents", in.Text)
 	}
-	length := len(in.Text) // GTK counts bytes; Qt counts UTF-16 units, and pads a shorter text with garbage
+	// GTK counts a text's length in bytes and offsets in characters. Qt counts UTF-16 units, and pads a shorter text with garbage.
+	length, end := int32(len(in.Text)), int32(utf8.RuneCountInString(in.Text))
 	if e.peer.qt {
-		length = len(utf16.Encode([]rune(in.Text)))
+		length = int32(len(utf16.Encode([]rune(in.Text))))
+		end = length
 	}
-	return e.send(ctx, e.object, "EditableText.InsertText", e.length, in.Text, int32(length))
+	method, args := "EditableText.SetTextContents", []any{in.Text}
+	if in.Kind == surface.Append && e.length > 0 {
+		method, args, end = "EditableText.InsertText", []any{e.length, in.Text, length}, e.length+end
+	}
+	delivered, err := e.send(ctx, e.object, method, args...)
+	if err == nil { // later keys go on where the text ends, as after typing
+		e.placeCaret(ctx, end)
+	}
+	return delivered, err
+}
+
+func (e *element) placeCaret(ctx context.Context, offset int32) {
+	b := newBatch(ctx)
+	b.ask(e.peer.conn, e.object, prefix+"Text.SetCaretOffset", nil, offset)
+	_ = b.wait() // the input before it has gone in either way
 }
 
 // choose selects an option of a closed list.
