@@ -17,15 +17,15 @@ const (
 	maxNames  = 8
 )
 
-// Group is the limbs that had one outcome.
-type Group struct {
-	First wire.Result // stands for them all
-	Limbs []string
+// group is the limbs that had one outcome.
+type group struct {
+	first wire.Result // stands for them all
+	limbs []string
 }
 
-// Groups sorts results by outcome, and successes by what they answered, with the largest group first.
+// grouped sorts results by outcome, and successes by what they answered, with the largest group first.
 // The command's URI says whether what a limb saw is its answer, or only how its screen changed.
-func Groups(uri string, results []wire.Result) (groups []Group) {
+func grouped(uri string, results []wire.Result) (groups []group) {
 	index := map[string]int{}
 	for _, r := range results {
 		key := string(r.Status)
@@ -35,11 +35,11 @@ func Groups(uri string, results []wire.Result) (groups []Group) {
 			key += answer(plan.Trace{URI: uri, Result: r})
 		}
 		if _, known := index[key]; !known {
-			index[key], groups = len(groups), append(groups, Group{First: r})
+			index[key], groups = len(groups), append(groups, group{first: r})
 		}
-		groups[index[key]].Limbs = append(groups[index[key]].Limbs, r.Limb)
+		groups[index[key]].limbs = append(groups[index[key]].limbs, r.Limb)
 	}
-	slices.SortStableFunc(groups, func(a, b Group) int { return len(b.Limbs) - len(a.Limbs) })
+	slices.SortStableFunc(groups, func(a, b group) int { return len(b.limbs) - len(a.limbs) })
 	return groups
 }
 
@@ -66,31 +66,35 @@ func answer(trace plan.Trace) string {
 	return compact([]any{r.URL, r.Title, facts(r), files, particular.ReplaceAllString(read(trace), "")})
 }
 
-// Fanned is the text of a command's results on several limbs: each outcome once, then who had it.
-// It stays short however many limbs there are. show words one result.
+// Fanned is the text of a command's results on several limbs: each result, or with many limbs one
+// for each outcome, and then who had which. show words one result.
 func Fanned(uri string, results []wire.Result, show func(wire.Result) string) string {
-	groups := Groups(uri, results)
+	groups := grouped(uri, results)
 	if len(groups) > maxGroups { // a failure must not be lost among many different answers
-		slices.SortStableFunc(groups, func(a, b Group) int { return rank(a) - rank(b) })
+		slices.SortStableFunc(groups, func(a, b group) int { return rank(a) - rank(b) })
 	}
-	var shown, summary []string
+	var stand []wire.Result
+	var summary []string
 	rest := map[wire.Status][]string{}
-	for i, group := range groups {
-		r := group.First
+	for i, g := range groups {
+		r := g.first
 		if i >= maxGroups {
-			rest[r.Status] = append(rest[r.Status], group.Limbs...)
+			rest[r.Status] = append(rest[r.Status], g.limbs...)
 			continue
 		}
 		what := string(r.Status)
 		if r.Error != nil {
 			what += ", " + string(r.Error.Code)
-		} else if slices.ContainsFunc(groups[:i], func(other Group) bool { return other.First.OK() }) {
+		} else if slices.ContainsFunc(groups[:i], func(other group) bool { return other.first.OK() }) {
 			what += ", with another answer"
 		}
 		if step, _ := r.Fields["failed_at"].(string); step != "" {
 			what += " at " + step
 		}
-		shown, summary = append(shown, show(r)), append(summary, row(what, group.Limbs))
+		stand, summary = append(stand, r), append(summary, row(what, g.limbs))
+	}
+	if len(results) <= maxGroups {
+		stand = results
 	}
 	for _, status := range slices.Sorted(maps.Keys(rest)) {
 		summary = append(summary, row(string(status)+", in yet other ways (--json has each)", rest[status]))
@@ -100,11 +104,11 @@ func Fanned(uri string, results []wire.Result, show func(wire.Result) string) st
 	if len(groups) > 1 {
 		head = fmt.Sprintf("%d of %d limbs ok, with %d outcomes:", ok, len(results), len(groups))
 	}
-	return strings.Join(slices.Concat(shown, []string{head}, summary), "\n")
+	return strings.Join(slices.Concat(mapped(stand, show), []string{head}, summary), "\n")
 }
 
-func rank(g Group) int {
-	if g.First.OK() {
+func rank(g group) int {
+	if g.first.OK() {
 		return 1
 	}
 	return 0

@@ -77,6 +77,11 @@ func Step(trace plan.Trace, options Options) string {
 	if r.Error != nil {
 		line += ": " + Line(string(r.Error.Code), maxWord)
 	}
+	if r.Fields["repeated"] == true { // its result is repeated, which must not read as if the step were
+		r.Fields = maps.Clone(r.Fields)
+		delete(r.Fields, "repeated")
+		line += ", in the earlier run"
+	}
 	if facts := facts(r); len(facts) > 0 {
 		line += " (" + strings.Join(facts, "; ") + ")"
 	}
