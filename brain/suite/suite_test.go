@@ -82,7 +82,7 @@ func TestBuiltInCasesAskForTheirOwnIsolation(t *testing.T) {
 }
 
 func TestOneCaseAtATimeHasAScreen(t *testing.T) {
-	p, _ := plan.Parse([]byte(`[{"call": "desktop://screen/analyze"}, {"call": "ui://far.vm/element/press?name=OK"}, {"call": "browser://other/page/analyze"}]`))
+	p, _ := plan.Parse([]byte(`[{"call": "desktop://screen/analyze"}, {"call": "ui://far.vm/element/press?element_id=e1"}, {"call": "browser://other/page/analyze"}]`))
 	c, err := check(Case{Plan: p}, nil)
 	if err != nil {
 		t.Fatal(err)
