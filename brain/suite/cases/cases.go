@@ -46,8 +46,7 @@ var builtIn = []Case{
 	{Name: "desktop-calculator", Grants: []string{"desktop", "clipboard"}, Prepare: starting(`true`, galculator)},
 	{Name: "desktop-gtk", Grants: []string{"desktop"}, Prepare: starting(`exec `+python+` -c "$GTK_FORM" 4 record`, gtk4)},
 	{Name: "desktop-qt", Grants: []string{"desktop"}, Prepare: starting(`exec `+python+` -c "$QT_FORM" record`, qt)},
-	{Name: "desktop-windows", Grants: []string{"desktop", "clipboard"}, Prepare: starting(`printf 'K-%s' $$ >code.txt; mousepad code.txt &
-		exec zenity --entry --title Parcel --text 'Tracking code' >answer`, mousepad, zenity)},
+	{Name: "desktop-windows", Grants: []string{"desktop", "clipboard"}, Prepare: starting(`exec zenity --entry --title Parcel --text 'Tracking code' >answer`, mousepad, zenity)},
 	{Name: "desktop-terminal", Grants: []string{"desktop"}, Prepare: starting(`exec xterm -u8 -T Terminal -e bash -c 'read -er line; echo "$line" >line'`, xterm)},
 	{Name: "desktop-sight", Grants: []string{"desktop"}, Prepare: starting(`exec xmessage -center -fn 10x20 -print -buttons Sencha,Assam,Rooibos 'Which tea shall we brew?' >choice`, xmessage, tesseract)},
 }

@@ -64,7 +64,7 @@ var teas = []tea{{"Sencha", "Green tea", 12}, {"Assam", "Black tea", 9}, {"Gunpo
 
 func search(v *visit) {
 	fold := strings.ToLower
-	if v.Break == "search-case" {
+	if v.Broken["search-case"] {
 		fold = strings.Clone
 	}
 	v.show(http.StatusOK, "search", slices.DeleteFunc(slices.Clone(teas), func(t tea) bool {
@@ -74,7 +74,7 @@ func search(v *visit) {
 
 func invoice(v *visit) {
 	reference := v.Reference
-	if v.Break == "stale-reference" {
+	if v.Broken["stale-reference"] {
 		reference = "RF7KQ2MZ4D"
 	}
 	v.show(http.StatusOK, "invoice", reference)
@@ -126,7 +126,7 @@ func checkOut(v *visit) {
 		v.show(http.StatusUnprocessableEntity, "refusal", "An order needs a name, and something in the basket")
 		return
 	}
-	if v.Break == "lost-quantity" {
+	if v.Broken["lost-quantity"] {
 		for i := range v.Basket {
 			v.Basket[i].Quantity = 1
 		}
@@ -142,7 +142,7 @@ type message struct {
 }
 
 func contact(v *visit) {
-	m := message{v.Field("name"), v.Field("email"), v.Field("text"), v.Field("newsletter") != "" && v.Break != "lost-checkbox"}
+	m := message{v.Field("name"), v.Field("email"), v.Field("text"), v.Field("newsletter") != "" && !v.Broken["lost-checkbox"]}
 	var faults []string
 	if m.Name == "" {
 		faults = append(faults, "Name is required")
@@ -244,7 +244,7 @@ func expire(v *visit) {
 
 // signOut leaves the cookie in the browser, so that a scenario sees whether the server has forgotten it.
 func signOut(v *visit) {
-	if v.Break != "lasting-session" {
+	if !v.Broken["lasting-session"] {
 		v.session = ""
 	}
 	v.show(http.StatusOK, "login", "You have signed out")

@@ -8,6 +8,7 @@ import (
 	"html/template"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -21,7 +22,7 @@ const (
 
 // SiteOptions say which site to serve.
 type SiteOptions struct {
-	Break string // the Name of one of Breaks, or empty for a sound site
+	Break string // the Name of one of Breaks, or several with commas; empty for a sound site
 }
 
 // Break is a regression that the site can be given, to show that a case notices it.
@@ -50,7 +51,7 @@ var templates = sync.OnceValue(func() *template.Template {
 })
 
 type site struct {
-	SiteOptions
+	broken   map[string]bool
 	mu       sync.Mutex
 	visitors map[string]*list.Element
 	recent   list.List // of *visitor, the latest first
@@ -74,7 +75,7 @@ type visitor struct {
 // visit is one request, with its visitor locked.
 type visit struct {
 	*visitor
-	Break   string
+	Broken  map[string]bool
 	request *http.Request
 	header  http.Header
 	status  int
@@ -84,12 +85,15 @@ type visit struct {
 // Site returns the site that the browser cases visit. It asks nothing of any other host.
 // Records are kept by cookie, and any address with ?reset starts them anew.
 func Site(options SiteOptions) http.Handler {
-	if options.Break != "" && !slices.ContainsFunc(Breaks, func(b Break) bool { return b.Name == options.Break }) {
-		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			http.Error(w, "the site has no break called "+options.Break, http.StatusInternalServerError)
-		})
+	s := &site{broken: map[string]bool{}, visitors: map[string]*list.Element{}}
+	for name := range strings.FieldsFuncSeq(options.Break, func(r rune) bool { return r == ',' }) {
+		if !slices.ContainsFunc(Breaks, func(b Break) bool { return b.Name == name }) {
+			return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				http.Error(w, "the site has no break called "+name, http.StatusInternalServerError)
+			})
+		}
+		s.broken[name] = true
 	}
-	s := &site{SiteOptions: options, visitors: map[string]*list.Element{}}
 	mux := http.NewServeMux()
 	for pattern, page := range pages {
 		mux.Handle(pattern, s.serve(page))
@@ -113,7 +117,7 @@ func (s *site) serve(page func(*visit)) http.HandlerFunc {
 		}
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("Content-Security-Policy", "default-src 'self' 'unsafe-inline' data:")
-		v := &visit{visitor: s.visitor(w, r), Break: s.Break, request: r, header: w.Header(), status: http.StatusOK}
+		v := &visit{visitor: s.visitor(w, r), Broken: s.broken, request: r, header: w.Header(), status: http.StatusOK}
 		if r.URL.Query().Has("reset") {
 			v.redirect(r.URL.EscapedPath())
 		} else {
