@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 
 	"golang.org/x/term"
 
@@ -19,7 +20,7 @@ import (
 func (a *app) gather(ctx context.Context, caller *daemon.Client, command daemon.Command) (results []wire.Result, stepsShown bool) {
 	switch {
 	case command.Dry || command.Args["dry"] == true:
-	case command.On == "" && !a.json:
+	case command.On == "" && !a.json && strings.HasPrefix(command.URI, "proc:"):
 		command.Progress = func(news wire.Result) {
 			for _, step := range plan.Traces(news) {
 				a.print(views.Step(step, views.Options{Limb: step.Result.Limb != news.Limb}))

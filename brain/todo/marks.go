@@ -1,8 +1,10 @@
 package todo
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 )
 
@@ -12,17 +14,25 @@ type memo struct {
 	id, title, words string
 	mark             Mark
 	owed             bool // the mark is yet to be written
+	reopened         bool // it had its id and [ ] before it ran, so an old buffer looks like a wish to run it again
 	twins            int  // other tasks with its title that had no id when it was last seen
 }
 
+// ours matches what a Queue writes.
+var ours = regexp.MustCompile(`\[.\]| ?<!-- urn:\S+ -->`)
+
 // change reads the file, and stores the bytes that choose returns unless they are nil.
 func (q *Queue) change(write bool, choose func(*File) []byte) error {
-	parse := func(data []byte) ([]byte, error) {
-		f, err := Parse(data)
-		if err != nil {
-			return nil, err
+	parse := func(data []byte) (changed []byte, err error) {
+		if q.parsed == nil || !bytes.Equal(q.parsed.data, data) {
+			if q.parsed, err = Parse(data); err != nil {
+				return nil, err
+			}
 		}
-		return choose(f), nil
+		if changed = choose(q.parsed); changed != nil {
+			q.parsed = nil // its tasks are about to be changed
+		}
+		return changed, nil
 	}
 	if q.Path != "" {
 		return edit(q.Path, write, parse)
@@ -61,8 +71,8 @@ func (t *Task) held() bool {
 	return t.below(func(above *Task) bool { return above.Mark != Done && (!above.Heading || !above.pending()) })
 }
 
-func (q *Queue) remember(t *Task) *memo {
-	m := &memo{id: t.ID, title: t.Title, words: t.words(), mark: Running, twins: t.twins}
+func (q *Queue) remember(t *Task, reopened bool) *memo {
+	m := &memo{id: t.ID, title: t.Title, words: t.words(), mark: Running, twins: t.twins, reopened: reopened}
 	q.ran = append(slices.DeleteFunc(q.ran, func(old *memo) bool { return old.id == m.id }), m)
 	return m
 }
@@ -73,29 +83,31 @@ func (q *Queue) read() (f *File, err error) {
 		if err := q.change(false, func(now *File) []byte { f = now; return nil }); err != nil {
 			return nil, err
 		}
-		t, m := q.amiss(f)
+		prose := ours.ReplaceAllString(f.text, "")
+		t, m := q.amiss(f, prose != q.prose)
 		if t == nil {
+			q.prose = prose
 			return f, nil
 		}
-		mark, lost := m.mark, t.ID == "" && !t.Heading
+		mark := m.mark
 		if mark == Done && !t.Heading && t.words() != m.words { // what it says now has not been done
 			mark = Waiting
 		}
 		marked, err := q.mark(t, mark, m.id)
 		if err != nil {
 			return nil, err
-		} else if marked && lost && !m.owed {
-			q.Host.Warn(fmt.Sprintf("line %d: a save took away the mark of a task that has run, and it was put back; reload the file in your editor", t.Line))
+		} else if !marked {
+			continue
 		}
-		if marked {
-			// A save by rename may have replaced the file meanwhile, so it stays owed until it is seen there.
-			m.mark = mark
+		// A save by rename may have replaced the file meanwhile, so a mark stays owed until it is seen there.
+		if m.mark = mark; !m.owed && !t.Heading {
+			q.Host.Warn(fmt.Sprintf("line %d: a save took away the mark of a task that has run, and it was put back; reload the file in your editor, and set it to [ ] to run it again", t.Line))
 		}
 	}
 }
 
-// amiss finds a task whose mark is not what it should be.
-func (q *Queue) amiss(f *File) (*Task, *memo) {
+// amiss finds a task whose mark is not what it should be. edited says that more than marks and ids have changed.
+func (q *Queue) amiss(f *File, edited bool) (*Task, *memo) {
 	byID, unnamed := map[string][]*Task{}, map[string][]*Task{}
 	for _, t := range f.Tasks {
 		if byID[t.ID] = append(byID[t.ID], t); t.ID == "" && t.Mark == Open {
@@ -106,14 +118,13 @@ func (q *Queue) amiss(f *File) (*Task, *memo) {
 		named, twins := byID[m.id], unnamed[m.title]
 		switch {
 		case named != nil:
-			if m.twins = len(twins); !m.owed {
-				continue
-			}
 			// Of copies, it is the one that says the same and has our mark. A mark that a person has set stays.
 			t := slices.MaxFunc(named, func(a, b *Task) int { return cmp.Compare(m.likeness(a), m.likeness(b)) })
-			if m.owed = t.pending() && t.Mark != m.mark; m.owed {
+			m.twins, m.owed = len(twins), m.owed && t.pending() && t.Mark != m.mark
+			if m.owed || m.reopened && edited && t.Mark == Open && m.mark != Open && t.words() == m.words {
 				return t, m
 			}
+			m.reopened = m.reopened && t.Mark != Open
 		case len(twins) > m.twins:
 			return twins[0], m
 		case len(f.Tasks) > 0: // it was deleted, and the same words later are a new task
@@ -121,7 +132,10 @@ func (q *Queue) amiss(f *File) (*Task, *memo) {
 		}
 	}
 	for _, t := range f.Tasks {
-		if t.Heading && t.pending() && !slices.ContainsFunc(f.Tasks, func(other *Task) bool { return other.Parent == t && other.Mark != Done }) {
+		if t.Heading && t.pending() && !slices.ContainsFunc(f.Tasks, func(other *Task) bool { return other.Parent == t && other.Mark != Done }) &&
+			slices.ContainsFunc(q.ran, func(m *memo) bool {
+				return byID[m.id] != nil && byID[m.id][0].below(func(above *Task) bool { return above == t })
+			}) {
 			return t, &memo{id: t.ID, mark: Done}
 		}
 	}

@@ -48,6 +48,8 @@ type Queue struct {
 	since  map[string]time.Time // when each pending task, or a fault, was first seen as it is
 	sound  map[string]bool      // the tasks that have been checked, by their words
 	ran    []*memo
+	prose  string // the file as it was last read, without marks and ids
+	parsed *File
 	warned string
 }
 
@@ -180,9 +182,12 @@ func (q *Queue) look() (f *File, next *Task, wait time.Duration, err error) {
 // take runs one task, unless it has changed since it was read.
 func (q *Queue) take(ctx context.Context, t *Task) error {
 	id, was := t.ID, t.Mark
-	if id == "" || t.copied {
+	if q.Path == "" { // a stream keeps no id, and must get the same one after a crash
+		id = digest(q.prose, t.Line)
+	} else if id == "" || t.copied {
 		id = newID()
 	}
+	reopened := id == t.ID && was == Open
 	var a attempt
 	var resumed bool
 	p, err := t.Plan()
@@ -205,7 +210,7 @@ func (q *Queue) take(ctx context.Context, t *Task) error {
 		a.Open = resumed
 		return errors.Join(err, statefile.Save(q.attemptPath(id), a))
 	}
-	m := q.remember(t)
+	m := q.remember(t, reopened)
 	q.Host.Marked(t, true, nil)
 	results := q.Host.Run(ctx, t, p, a.Key)
 	mark, decided := outcome(results, resumed)

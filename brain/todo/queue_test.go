@@ -185,6 +185,34 @@ func TestEditsWhileATaskRuns(t *testing.T) {
 	}
 }
 
+func TestAnOldBufferDoesNotReopenATask(t *testing.T) {
+	old := task("A <!-- urn:limbic:task:7 -->")
+	d := newDesk(t, old)
+	q := d.queue()
+	for _, save := range []struct{ text, ran, marks string }{
+		{old, "A", "x"},
+		{old + "# More\n", "A", "x"},
+		{old + "# More\n", "AA", "x"}, // the mark alone was changed
+	} {
+		d.save(save.text)
+		_, err := q.Work(t.Context())
+		d.check(err)
+		d.want(save.ran, save.marks)
+	}
+}
+
+func TestAStreamGoesOnAfterItWasCutShort(t *testing.T) {
+	d := newDesk(t, "")
+	for _, results := range [][]wire.Result{fails(wire.Unconfirmed, wire.Maybe), nil, nil} {
+		d.during = func(*Task) []wire.Result { return results }
+		_, err := (&Queue{Data: []byte(task("A")), Home: d.home, Host: d}).Work(t.Context())
+		d.check(err)
+	}
+	if d.want("AAA", ""); d.keys[0] != d.keys[1] || d.keys[1] == d.keys[2] {
+		t.Errorf("the keys are %q", d.keys)
+	}
+}
+
 func TestAWriterLosesNothingWhileMarksAreWritten(t *testing.T) {
 	for name, add := range map[string]func(d *desk, line string){
 		"by rename": func(d *desk, line string) { d.save(d.text() + line) },
