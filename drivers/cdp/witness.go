@@ -73,7 +73,7 @@ func (b *Browser) enlist(tab *Tab) {
 		if w != nil && tab.witness == nil && (tab.opener == other || other == w.first && tab.jar == other.jar && w.first.serial < tab.serial &&
 			(strings.Contains(tab.url, "://newtab") || strings.Contains(tab.url, "://new-tab-page"))) {
 			w.join(tab)
-			w.tabs[tab].sent = tab.opener != nil && tab.session.conn == nil && !b.Attached()
+			w.tabs[tab].sent = tab.opener != nil
 			w.queue(sighting{tab: tab})
 		}
 	}
@@ -132,6 +132,7 @@ func (t *Tab) handleWitness(s session, m *message) {
 		for _, f := range t.frames {
 			if in := f.world; e.Name == deedBinding && in != nil && in.session == s && in.id == e.ExecutionContextID && json.Unmarshal([]byte(e.Payload), &seen) == nil {
 				seen.world, seen.Node, w.latest = &world{serial: in.serial, api: in.api}, in.global(uint32(seen.Node)), time.Now()
+				way.sent = false
 				w.queue(seen)
 			}
 		}

@@ -51,6 +51,7 @@ type witness struct {
 	values      map[surface.ID]string // of the fields, as last seen
 	touched     map[surface.ID]bool   // fields that the person has been in since their last click
 	masked      map[surface.ID]bool   // fields that were ever a password's
+	erasing     bool                  // the last stroke may have emptied a field
 	tabbed      bool                  // the focus may have passed through a field unseen
 	list        *surface.Deed         // the click on a list that may be open
 }
@@ -126,6 +127,11 @@ func (s sight) deed(act surface.Act) surface.Deed {
 	return surface.Deed{Act: act, View: s.view, Place: strconv.Itoa(s.window.PID), Window: s.name}
 }
 
+// windows counts those of its application, without the menus.
+func (s sight) windows() int {
+	return len(slices.DeleteFunc(slices.Clone(s.frames), func(f Frame) bool { return f.Popup }))
+}
+
 func (s sight) private() bool { return s.view == nil || terminals.MatchString(s.window.App) }
 
 func (w *witness) report() {
@@ -144,7 +150,7 @@ func (w *witness) observe(ctx context.Context, window string) {
 		return // the next one may work
 	}
 	seen := sight{scene: w.scene, view: view, name: w.now.name}
-	if seen.window != w.now.window || len(seen.frames) != len(w.now.frames) {
+	if seen.window != w.now.window || seen.windows() != w.now.windows() {
 		// A title changes with the document, so an application's only window goes by the application's name.
 		all, _ := w.Windows(ctx)
 		if seen.name = seen.window.Title; !slices.ContainsFunc(all, func(other Window) bool { return other.App == seen.window.App && other.ID != seen.window.ID }) {
@@ -169,6 +175,10 @@ func (w *witness) compare(node surface.Node) {
 		w.masked[node.ID] = true
 	}
 	was, known := w.values[node.ID]
+	if node.Value == "" && !w.erasing { // the application has taken the text, or is closing the field
+		w.values[node.ID] = ""
+		return
+	}
 	if w.values[node.ID] = node.Value; w.masked[node.ID] && !node.State.Has(surface.Password) {
 		w.values[node.ID] = strings.Repeat(bullet, len([]rune(node.Value)))
 	}
@@ -196,7 +206,9 @@ func (s sight) focus() (focus surface.Node) {
 
 func (w *witness) understand(ctx context.Context, s Stroke) {
 	last := w.struck
-	w.struck = s.When
+	if w.struck = s.When; !s.Released {
+		w.erasing = slices.Contains([]string{"Backspace", "Delete", "x", "u", "z"}, s.Chord.Key)
+	}
 	typing := s.Button == 0 && (s.Chord.Key == "" || s.Chord.Key == "Backspace")
 	if focus := w.now.focus(); w.touched[focus.ID] && (s.Released || !typing) {
 		// The next key may close the field's dialog before a whole look could be had.

@@ -50,6 +50,7 @@ type Deed struct {
 	Chord  wire.Chord
 	Text   string
 	Accept bool
+	Lines  bool // Node takes several lines, whether or not its Hint says so
 	// Text is empty for a password, and for what is Private: anything else that must not be kept.
 	Secret, Private bool
 }

@@ -31,7 +31,12 @@ func (t *tree) durable(i int) (loc Locator, sure bool) {
 	rivals := t.matches(loc, nil, t.all())
 	item := t.itemOf(i)
 	// A row that the node itself names adds nothing.
-	inRow := item >= 0 && t.identity(item) != "" && t.identity(item) != loc.Name
+	inRow := false
+	if item >= 0 {
+		row := t.Nodes[item:t.end[item]]
+		first := slices.IndexFunc(row, func(n surface.Node) bool { return tellsRow(n) && !ordinal(n.Name) })
+		inRow = first >= 0 && row[first].Name != loc.Name || first < 0 && t.identity(item) != "" && item != i
+	}
 	inDialog := t.around(i, func(n surface.Node) bool { return strings.HasSuffix(n.Role, "dialog") && lasting(n.Name) == n.Name }) >= 0
 	if len(rivals) == 1 && rivals[0] == i && !inRow && !inDialog && (loc.Name != "" || t.parent[i] < 0) {
 		return loc, true
@@ -63,6 +68,13 @@ func (t *tree) durable(i int) (loc Locator, sure bool) {
 	return loc, true
 }
 
+func tellsRow(n surface.Node) bool { return n.Name != "" && n.Role != "button" && !isField(n) }
+
+func ordinal(name string) bool {
+	name = strings.Trim(name, "#.) ")
+	return len(name) <= maxOrdinal && !strings.ContainsFunc(name, unicode.IsLetter)
+}
+
 func (t *tree) plainly(i int) Locator {
 	node := t.Nodes[i]
 	loc := Locator{Role: node.Role, Name: node.Name, Exact: true}
@@ -91,7 +103,7 @@ func (t *tree) contexts(i int, inRow, unique bool) (list []int) {
 		}
 		texts := slices.DeleteFunc(span(item+1, t.end[item]), func(j int) bool {
 			node := t.Nodes[j]
-			return j == i || node.Name == "" || node.Role == "button" || isField(node) || t.end[j] > j+1 || t.itemOf(j) != item
+			return j == i || !tellsRow(node) || t.end[j] > j+1 || t.itemOf(j) != item
 		})
 		if inRow || !unique {
 			list = append(list, texts[:min(len(texts), maxAnchors)]...)
@@ -120,14 +132,19 @@ func (t *tree) contexts(i int, inRow, unique bool) (list []int) {
 			break
 		}
 	}
-	return append(list, nameless...)
+	list = append(list, nameless...)
+	for _, j := range []int{i - 1, t.end[i]} { // last, its neighbours
+		if j >= 0 && j < len(t.Nodes) && t.Nodes[j].Name != "" && t.end[j] == j+1 && t.itemOf(j) < 0 {
+			list = append(list, j)
+		}
+	}
+	return list
 }
 
 // anchor is a locator that finds node j and no other, by itself or within a named part of the screen.
 func (t *tree) anchor(j int) (Locator, bool) {
 	loc := t.plainly(j)
-	digits := strings.Trim(loc.Name, "#.) ")
-	if len(loc.Name) > maxKept || t.itemOf(j) >= 0 && len(digits) <= maxOrdinal && !strings.ContainsFunc(digits, unicode.IsLetter) {
+	if len(loc.Name) > maxKept || t.itemOf(j) >= 0 && ordinal(loc.Name) {
 		return loc, false
 	}
 	if slices.Equal(t.matches(loc, isContainer, t.all()), []int{j}) {

@@ -28,6 +28,7 @@ type Lesson struct {
 	steps  []wire.Taught
 	last   draft   // the newest of steps
 	held   []draft // begun, and not yet understood: a field being written, or the clicks that open a menu
+	enter  *draft  // Enter in a field of several lines, which has sent the text if the field is then empty
 	place  string
 	typed  []string
 	hushed bool // a password was just given, and the page may echo it
@@ -68,10 +69,19 @@ func (l *Lesson) End() {
 func (l *Lesson) Learn(deed surface.Deed) {
 	now := &tree{View: &surface.View{}}
 	if deed.View != nil {
-		now = newTree(deed.View, l.last.before)
+		now = newTree(deed.View, nil)
+		if enter := l.enter; enter != nil && deed.Place == l.place && deed.Act != surface.Wrote {
+			if i := now.index(enter.node.ID); i < 0 || strings.TrimSpace(now.Nodes[i].Value) == "" {
+				l.release(now)
+				l.add(*enter)
+			}
+		}
 		if deed.Place == l.place && l.held == nil {
 			l.review(now)
 		}
+	}
+	if deed.Act != surface.Saw {
+		l.enter = nil
 	}
 	i := now.index(deed.Node)
 	switch deed.Act {
@@ -151,7 +161,7 @@ func (l *Lesson) begin(action string, deed surface.Deed, now *tree, i int) draft
 		if !sure {
 			step.Note = "nothing but its position tells it from others, so a replay will stop here"
 		} else if loc.Nth > 0 {
-			step.Note = "it has no name of its own, so it goes by its position"
+			step.Note = "no name tells it from others, so it goes by its position"
 		}
 	}
 	if deed.Window != "" {
@@ -171,7 +181,7 @@ func (l *Lesson) add(step draft) {
 	}
 	// The hush covers the step that sends the password.
 	l.hushed = step.Action == "secret" || l.hushed && !slices.Contains([]string{"click", "key", "navigate"}, l.last.Action)
-	l.steps, l.last = append(l.steps, step.Taught), step
+	l.steps, l.last, l.enter = append(l.steps, step.Taught), step, nil
 }
 
 // release makes steps of what was held. A click on a field is one only if it brought something up by now.
@@ -330,11 +340,18 @@ func edits(chord wire.Chord, field surface.Node) bool {
 
 func (l *Lesson) press(deed surface.Deed, now *tree, i int) {
 	chord, node := deed.Chord, found{now, i, surface.Target{}}.node()
+	if deed.Lines {
+		node.Hint = "multiline"
+	}
 	if len(chord.Key) == 1 {
 		chord.Key = strings.ToLower(chord.Key)
 	}
 	inField := editable(node) || node.State.Has(surface.NativeList) || l.desk && node.Role == "combobox"
 	switch _, unknown := wire.ParseChord(chord.Key); {
+	case chord == wire.Chord{Key: "Enter"} && editable(node) && node.Hint == "multiline" && strings.TrimSpace(node.Value) != "":
+		enter := l.begin("key", deed, now, i)
+		enter.Args["key"], l.enter = chord.Key, &enter
+		return
 	case inField && edits(chord, node), chord.Key == "Tab", !l.desk && node.Role == "radio" && strings.HasPrefix(chord.Key, "Arrow"):
 		return
 	case chord.Hold == 0 && (chord.Key == " " && (checkable(node) || node.Role == "button") || chord.Key == "Enter" && (node.Role == "button" || node.Role == "link" || isMenuItem(node))):

@@ -52,6 +52,11 @@ func record(life context.Context, watch surface.Watch, lesson *reflex.Lesson) *r
 		err := watch(ctx, func(deed surface.Deed) {
 			r.mu.Lock()
 			defer r.mu.Unlock()
+			defer func() { // the host guards only its commands, and the steps so far must outlive a fault
+				if fault := recover(); fault != nil {
+					stop(wire.Errorf(wire.Internal, "the recorder failed: %v", fault).Then("report it"))
+				}
+			}()
 			if lesson.Learn(deed); lesson.Len() >= reflex.MaxTaught {
 				stop(errManySteps)
 			}

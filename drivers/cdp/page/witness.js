@@ -45,7 +45,7 @@ function tellKey(event, el) {
   const character = [...key ?? ''].length < 2, typing = takesText(el) || el.localName === 'select';
   // With Alt alone, a Mac types a character.
   if (event.isComposing || (typing && !KEYS_IN_FIELDS.test(key) && !(character && command && (event.ctrlKey || event.metaKey)))) return;
-  if (!/^(Alt|Control|Meta|Shift|Tab)/.test(key)) tell('key', el, { chord: { hold, key: character && !command && key !== ' ' ? '' : key } });
+  if (!/^(Alt|Control|Meta|Shift|Tab)/.test(key)) tell('key', el, { lines: el.localName === 'textarea' || el.isContentEditable, chord: { hold, key: character && !command && key !== ' ' ? '' : key } });
 }
 
 /** @param {any} event */
@@ -66,7 +66,8 @@ function witness(event) {
   else if (type === 'keyup') { // a mask or an editor may have written in place of the browser
     if (writing.el === el && !isPassword(el) && heldBy(el) !== writing.held) tellValue(el);
   } else if (takesText(field) && type !== 'pointerdown') {
-    if (type === 'input' || writing.el !== field) tellValue(field);
+    // Some editors cancel beforeinput, and then raise no input.
+    if (type === 'input' || (writing.el !== field && field.isContentEditable)) tellValue(field);
   } else if (type !== 'input') return;
   else if (field.localName === 'select') tell('choose', field, { text: heldBy(field) });
   else if (field.type === 'file') tell('upload', field);
