@@ -280,6 +280,29 @@ func TestNothingHappensTwiceAfterACrash(t *testing.T) {
 	}
 }
 
+func TestABatchThatWasInterruptedGoesOn(t *testing.T) {
+	t.Parallel()
+	u, site := newUser(t), newTally(t)
+	path := u.file("TODO.md", `- [ ] Count
+  - 'browser://page/navigate?url=`+site.URL+`'
+  - 'browser://page/click?name=One&expect=text~got one'
+  - 'browser://page/click?name=Hold&expect=text~got hold&timeout=60s'
+  - 'browser://page/click?name=Last&expect=text~got last'`)
+	first := u.start(u.command("run", path))
+	<-site.held
+	_ = first.Process.Signal(os.Interrupt)
+	first.until("1 running")
+	if exitStatus(first.Wait()) == 0 {
+		t.Error("an interrupted run was a success")
+	}
+	has(t, u.exits(exitUnknown, "run", path), "line 4, step 3")
+	u.marks(path, "?")
+	site.want(t, "one hold")
+	u.reopen(path)
+	u.must("run", path, "--past")
+	site.want(t, "last")
+}
+
 func TestWatchRunsEachNewTaskOnce(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

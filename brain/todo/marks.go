@@ -146,9 +146,10 @@ func (m *memo) likeness(t *Task) (score int) {
 	if t.words() == m.words {
 		score += 4
 	}
-	if t.Mark == m.mark {
+	switch t.Mark {
+	case m.mark:
 		score += 2
-	} else if t.Mark == Running {
+	case Running:
 		score++
 	}
 	return score

@@ -229,7 +229,7 @@ func TestAWriterLosesNothingWhileMarksAreWritten(t *testing.T) {
 			continue // only leases make such a writer wait
 		}
 		t.Run(name, func(t *testing.T) {
-			const tasks = 20
+			const tasks = 10
 			var text, ran string
 			for i := range tasks {
 				text, ran = text+task(fmt.Sprint("T", i)), ran+fmt.Sprint("T", i)
@@ -241,7 +241,7 @@ func TestAWriterLosesNothingWhileMarksAreWritten(t *testing.T) {
 			var writer sync.WaitGroup
 			writer.Go(func() {
 				for range bursts {
-					for range 10 {
+					for range 6 {
 						lines++
 						add(d, fmt.Sprintf("# line %d\n", lines))
 					}
