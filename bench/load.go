@@ -180,6 +180,7 @@ func (l *loader) tasks(path, name string, data []byte) error {
 			title = suite.Title(title, p)
 			p.Goal = title
 		}
+		title = strings.Join(strings.Fields(title), " ") // a baseline must outlive an editor's spaces
 		if uses[title]++; uses[title] > 1 {
 			title += fmt.Sprintf(" (%d)", uses[title])
 		}

@@ -110,7 +110,7 @@ func (r *run) one(ctx context.Context, c *checked, limb string) Outcome {
 		}
 	}()
 
-	result := wire.Result{}
+	var result wire.Result
 	if err := t.setUp(ctx); err != nil {
 		result = wire.Failure(within("it could not be set up", err), wire.No)
 	} else {
