@@ -10,7 +10,7 @@ import (
 	"limbic/protocol/wire"
 )
 
-// namesWait bounds the question of which limbs exist, since a key press may be waiting on it.
+// namesWait bounds a question about names, since a key press may be waiting on it.
 const namesWait = 2 * time.Second
 
 type nlCmd struct {
@@ -50,22 +50,28 @@ func (c *nlCmd) Run(a *app) error {
 	return a.send(daemon.Command{URI: command.URI, Args: command.Args, On: c.On, Session: c.Session}, call.Target)
 }
 
-// limbNames starts no daemon: without one, no other machine is linked.
-// It keeps errors to itself, as the command that follows meets the same ones.
+// limbNames needs no daemon to be started: without one, no other machine is linked.
 func limbNames(ctx context.Context, session string) (names []string) {
+	ifRunning(ctx, func(ctx context.Context, caller *daemon.Client) error {
+		limbs, _, err := caller.Limbs(ctx, session)
+		for _, limb := range limbs {
+			names = append(names, limb.Name)
+		}
+		return err
+	})
+	return names
+}
+
+// ifRunning asks the daemon, if there is one. It keeps errors to itself, as the command that follows meets the same ones.
+func ifRunning(ctx context.Context, ask func(context.Context, *daemon.Client) error) {
 	ctx, cancel := context.WithTimeout(ctx, namesWait)
 	defer cancel()
 	caller, err := client(nil)
 	if err != nil {
-		return nil
+		return
 	}
 	defer caller.Close()
-	if running, _ := daemon.Running(ctx, caller.Home); running == nil {
-		return nil
+	if running, _ := daemon.Running(ctx, caller.Home); running != nil {
+		_ = ask(ctx, caller)
 	}
-	limbs, _, _ := caller.Limbs(ctx, session)
-	for _, limb := range limbs {
-		names = append(names, limb.Name)
-	}
-	return names
 }

@@ -2,19 +2,26 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"path/filepath"
-	"strings"
+	"regexp"
 
+	"limbic/brain/daemon"
+	"limbic/brain/journal"
 	"limbic/brain/runs"
 	"limbic/brain/shell"
 	"limbic/brain/skill"
 	"limbic/brain/suite/cases"
+	"limbic/brain/views"
+	"limbic/protocol/chain"
 	"limbic/protocol/home"
 	"limbic/protocol/wire"
 )
 
-// maxEcho is how many bytes of an answer the shell searches for refs.
-const maxEcho = 1 << 20
+// refRecords is how far back in the journal the shell looks for an answer with refs.
+const refRecords = 100
+
+var shownRef = regexp.MustCompile(`\be\d{1,15}\b`)
 
 type shellCmd struct{ sessionFlag }
 
@@ -37,8 +44,7 @@ type shellBrain struct {
 	home, session string
 }
 
-func (b shellBrain) Run(ctx context.Context, args []string) (int, string) {
-	var printed strings.Builder
+func (b shellBrain) Run(ctx context.Context, args []string) int {
 	a := &app{ctx: ctx, json: b.outer.json}
 	if a.json {
 		args = append([]string{"--json"}, args...)
@@ -49,7 +55,7 @@ func (b shellBrain) Run(ctx context.Context, args []string) (int, string) {
 	if a.broken != nil {
 		b.outer.broken, a.status = a.broken, max(a.status, exitFailed)
 	}
-	return a.status, printed.String()
+	return a.status
 }
 
 func (b shellBrain) Fail(err error) int {
@@ -64,6 +70,19 @@ func (b shellBrain) Names(ctx context.Context, kind shell.Kind) (names []string)
 	switch kind { // a folder that cannot be read offers nothing
 	case shell.Limbs:
 		return limbNames(ctx, b.session)
+	case shell.Refs:
+		ifRunning(ctx, func(ctx context.Context, caller *daemon.Client) error {
+			return caller.Log(ctx, refRecords, false, func(record chain.Record) error {
+				var answer wire.Result
+				if record.Session != b.session || record.Kind != journal.KindResult || json.Unmarshal(record.Payload, &answer) != nil {
+					return nil
+				}
+				if refs := shownRef.FindAllString(views.Result(answer, views.Options{}), -1); refs != nil {
+					names = refs
+				}
+				return nil
+			})
+		})
 	case shell.Processes:
 		names, _ = runs.Store(filepath.Join(b.home, runs.StoreDir)).Names()
 	case shell.Skills:

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -16,12 +15,8 @@ import (
 	"limbic/protocol/wire"
 )
 
-const (
-	maxShown = 60   // choices at a time
-	maxRefs  = 2000 // kept from one answer
-)
-
-var ref = regexp.MustCompile(`\be\d{1,15}\b`)
+// maxShown is how many choices are listed at a time.
+const maxShown = 60
 
 // complete extends head, the line up to the cursor. If it cannot, it gives the choices to show.
 func (s *Shell) complete(ctx context.Context, head string) (longer, choices string) {
@@ -151,7 +146,7 @@ func (s *Shell) values(ctx context.Context, action *catalog.Action, arg catalog.
 	case arg.Type == catalog.Key:
 		return slices.Clone(wire.KeyNames)
 	case arg.Type == catalog.Locator || arg.Name == "ref":
-		return slices.Clone(s.refs)
+		return s.Brain.Names(ctx, Refs)
 	case arg.Name == "skill":
 		return s.Brain.Names(ctx, Skills)
 	case action.Scheme == "proc" && arg.Name == "name":

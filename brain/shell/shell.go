@@ -27,8 +27,8 @@ const maxScriptLine = 4 * wire.MaxText
 
 // Brain is the command line that a shell drives.
 type Brain interface {
-	// Run runs one command, and gives its exit status and what it printed.
-	Run(ctx context.Context, args []string) (status int, printed string)
+	// Run runs one command, and gives its exit status.
+	Run(ctx context.Context, args []string) int
 	// Fail reports an error of the shell's own, and gives its exit status.
 	Fail(err error) int
 	// Print shows the shell's own answer.
@@ -46,6 +46,7 @@ const (
 	Processes
 	Skills
 	Scenarios
+	Refs // those of the session's last answer that had any
 )
 
 // Shell is one run of the shell, all of it in one session.
@@ -53,8 +54,6 @@ type Shell struct {
 	Brain   Brain
 	Home    string
 	Session string
-
-	refs []string // those of the last answer that had any
 }
 
 // Run reads standard input until it ends or says quit, and gives the exit status.
@@ -110,11 +109,7 @@ func (s *Shell) carryOut(ctx context.Context, l line, err error) int {
 	case l.answer != "":
 		s.Brain.Print(l.answer)
 	case l.args != nil:
-		status, printed := s.Brain.Run(ctx, l.args)
-		if refs := ref.FindAllString(printed, maxRefs); refs != nil {
-			s.refs = refs
-		}
-		return status
+		return s.Brain.Run(ctx, l.args)
 	}
 	return 0
 }

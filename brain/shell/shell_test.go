@@ -14,14 +14,14 @@ import (
 // recorder stands in for the command line, which package cli tests with this shell in a terminal.
 type recorder struct{ ran []string }
 
-func (r *recorder) Run(_ context.Context, args []string) (int, string) {
+func (r *recorder) Run(_ context.Context, args []string) int {
 	r.ran = append(r.ran, strings.Join(args, " "))
-	return 0, "e7 button\ne12 link"
+	return 0
 }
 func (*recorder) Fail(error) int { return 2 }
 func (*recorder) Print(string)   {}
 func (*recorder) Names(_ context.Context, kind Kind) []string {
-	return map[Kind][]string{Limbs: {"local", "kitchen"}, Processes: {"invoices"}, Skills: {"renew"}, Scenarios: {"demo-form", "demo-files"}}[kind]
+	return map[Kind][]string{Limbs: {"local", "kitchen"}, Processes: {"invoices"}, Skills: {"renew"}, Refs: {"e7", "e12"}, Scenarios: {"demo-form", "demo-files"}}[kind]
 }
 
 func newShell() *Shell { return &Shell{Brain: &recorder{}, Session: "s"} }
@@ -111,7 +111,6 @@ func TestComplete(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := newShell()
-	s.script(t.Context(), strings.NewReader("browser://page/analyze"))
 	for head, want := range map[string]string{
 		"sna":                                   "snapshot ",
 		"bro":                                   "browser://",
