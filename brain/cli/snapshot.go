@@ -64,12 +64,13 @@ func (c *snapshotCmd) Run(a *app) error {
 	if err := show(c.Last); err != nil || !c.Follow {
 		return err
 	}
+	following := false // until then, anything may have been missed
 	err = caller.Log(a.ctx, 1, true, func(record chain.Record) error {
 		scheme, _, _ := strings.Cut(record.URI, "://")
-		first := record.Seq <= shown.Through+1 // the snapshot's own result, unless more has happened since
-		if first || record.Seq <= shown.Through || record.Kind == journal.KindCommand || record.URI == "log://state/snapshot" || !slices.Contains([]string{"chat", "log", "proc"}, scheme) {
+		if following && (record.Seq <= shown.Through || record.Kind == journal.KindCommand || record.URI == "log://state/snapshot" || !slices.Contains([]string{"chat", "log", "proc"}, scheme)) {
 			return nil
 		}
+		following = true
 		return show(projection.Kept)
 	})
 	if a.ctx.Err() != nil {

@@ -49,7 +49,7 @@ func TestProcessesChatAndSnapshot(t *testing.T) {
 		got, err := c.ReadResource(t.Context(), sdk.ReadResourceRequest{Params: sdk.ReadResourceParams{URI: "limbic://" + name}})
 		has(t, fmt.Sprint(got, err), want)
 	}
-	if live, rebuilt := u.must("snapshot"), u.must("snapshot", "--rebuild"); live != rebuilt || !strings.Contains(live, `"greet" on local ended as ok`) {
+	if live, rebuilt := u.must("snapshot"), u.must("snapshot", "--rebuild"); live != rebuilt || !strings.Contains(live, "greet on local ended as ok") {
 		t.Errorf("followed:\n%s\nrebuilt:\n%s", live, rebuilt)
 	}
 }

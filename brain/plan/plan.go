@@ -57,6 +57,16 @@ type Step struct {
 
 func (p *Plan) id(i int) string { return cmp.Or(p.Steps[i].ID, "step_"+strconv.Itoa(i+1)) }
 
+// Index returns the place of the step with an id, or -1.
+func (p *Plan) Index(id string) int {
+	for i := range p.Steps {
+		if p.id(i) == id {
+			return i
+		}
+	}
+	return -1
+}
+
 // where names a step in a message.
 func (p *Plan) where(i int) string {
 	name := "step " + strconv.Itoa(i+1)

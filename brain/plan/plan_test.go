@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os/exec"
 	"slices"
@@ -35,6 +36,8 @@ func (l *limb) Do(_ context.Context, c plan.Command) wire.Result {
 		return wire.Result{Status: wire.OK, Delivered: wire.No, Artifacts: []wire.Artifact{{MIME: "image/png"}}}
 	}
 	if first, ok := l.kept[c.Once]; ok && (first.OK() || first.Delivered != wire.No) {
+		first.Fields = maps.Clone(first.Fields)
+		first.Set("repeated", true)
 		return first
 	}
 	calls, whole := []catalog.Call{c.Call}, wire.Result{Status: wire.OK, Delivered: wire.No}
@@ -228,6 +231,10 @@ func TestUnknownStopsUntilAPersonSays(t *testing.T) {
 		if result := run(t, l, text, plan.Options{}); result.Status != wire.Unknown || result.Fields["failed_at"] != "step_2" {
 			t.Fatalf("%+v", result)
 		}
+	}
+	redo := &limb{kept: maps.Clone(l.kept)}
+	if result := run(t, redo, text, plan.Options{Again: []string{"step_2"}}); !result.OK() || !slices.Equal(redo.sent, []string{"click+reload"}) {
+		t.Errorf("%+v; sent %q", result, redo.sent)
 	}
 	if result := run(t, l, text, plan.Options{Past: []string{"step_2"}}); !result.OK() || !slices.Equal(l.sent, []string{"back+click", "reload"}) {
 		t.Errorf("%+v; sent %q", result, l.sent)

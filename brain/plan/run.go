@@ -38,7 +38,9 @@ type Options struct {
 	Dry bool
 	// Past lists the steps whose outcome was unknown, and which a person has since found to have happened.
 	Past []string
-	Each func(Trace) // told of each step as it ends; may be nil
+	// Again lists the steps whose outcome was unknown, and which a person has since found not to have happened.
+	Again []string
+	Each  func(Trace) // told of each step as it ends; may be nil
 }
 
 // Trace is a step that was taken.
@@ -109,6 +111,9 @@ func (r *run) rehearse(ctx context.Context) error {
 		}
 		if result.Error != nil && (result.Error.Code != wire.Offline || r.Dry || r.Steps[i].Tries < 2) {
 			r.result.Set("failed_at", r.id(i))
+			if call.Action.Brain { // which has said so itself
+				return at(r.where(i), result.Error)
+			}
 			return at(r.where(i)+" cannot run, so none did", result.Error)
 		}
 		if r.Dry {
@@ -155,10 +160,23 @@ func (r *run) advance(ctx context.Context, i, tries int) (int, int) {
 	if len(calls) == 1 && calls[0].Action.Query {
 		place += fmt.Sprint(".", tries)
 	}
+	for _, id := range r.Again {
+		if id == r.id(i) {
+			place += "+"
+		}
+	}
 	results, past := r.send(ctx, calls, place), false
 	for n, result := range results {
 		j := i + n
 		step := r.Steps[j]
+		cut := result.Error != nil && (result.Error.Code == wire.Cancelled || result.Error.Code == wire.Offline)
+		if cut && result.Delivered != wire.No { // nobody saw what came of it
+			result.Status = wire.Unknown
+		}
+		// An earlier run's batch that stopped before this step goes on from it.
+		if n > 0 && (result.Status == wire.Unknown && slices.Contains(r.Again, r.id(j)) || !result.OK() && result.Delivered == wire.No && result.Fields["repeated"] != nil && (cut || !step.Expect.wantsFailure())) {
+			return j, 0
+		}
 		if past = past || slices.Contains(r.Past, r.id(j)); past && result.Status == wire.Unknown {
 			result = wire.Result{Status: wire.OK, Delivered: wire.Yes, Limb: result.Limb, Seq: result.Seq, Note: "its outcome was unknown, and a person said to go on"}
 		}

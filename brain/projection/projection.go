@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 
@@ -29,8 +30,7 @@ const (
 var Schemes = []string{"chat", "log"}
 
 func inward(uri string) bool {
-	scheme, _, _ := strings.Cut(uri, "://")
-	return scheme == "chat" || scheme == "log" || uri == catalog.RunURI
+	return slices.ContainsFunc(catalog.Actions, func(a *catalog.Action) bool { return a.Brain && strings.HasPrefix(uri, a.Scheme) && uri == a.URI() })
 }
 
 // Projector keeps the State. It catches up when it is asked, so commands never wait for it.

@@ -112,7 +112,7 @@ func (s *State) apply(record chain.Record) {
 	case record.Kind == journal.KindCommand && record.URI == markURI && read(&command):
 		task := Task{stamp, "urn:limbic:task:" + args.ID, args.Status, fmt.Sprintf("%.500s", args.Title), args.File, fmt.Sprintf("%.1000s", args.Reason)}
 		if s.Tasks = push(s.Tasks, task, func(t Task) bool { return t.URN == task.URN }); task.Status != "running" && task.Status != "open" {
-			say("", notice(fmt.Sprintf("task %q is %s", task.Title, task.Status), task.Reason, task.URN))
+			say("", notice(fmt.Sprintf("the task %s is %s", task.Title, task.Status), task.Reason, task.URN))
 		}
 	case record.Kind == runs.Kind:
 		run := Run{Stamp: stamp, URN: "urn:limbic:run:" + record.ID, Limb: record.Limb}
@@ -124,7 +124,7 @@ func (s *State) apply(record chain.Record) {
 			if run.Error != nil {
 				reason = run.Error.Message
 			}
-			say("", notice(fmt.Sprintf("%q on %s ended as %s", run.Name, run.Limb, run.Status), reason, run.URN))
+			say("", notice(fmt.Sprintf("%s on %s ended as %s", run.Name, run.Limb, run.Status), reason, run.URN))
 		}
 	case record.Kind == journal.KindResult && !inward(record.URI):
 		s.applyResult(record, stamp)

@@ -32,6 +32,26 @@ type Record struct {
 	FailedAt string      `json:"failed_at,omitempty"`
 	Error    *wire.Error `json:"error,omitempty"`
 	Past     []string    `json:"past,omitempty"`
+	Again    []string    `json:"again,omitempty"`
+}
+
+// decide takes in what a person has found out about the steps whose outcome was unknown.
+func (r *Record) decide(p *plan.Plan, a args) error {
+	switch {
+	case a.From == "" && (!a.Past || r.Status != wire.Unknown):
+		return nil
+	case a.From != "" && (r.Status != wire.Unknown || a.Past):
+		return wire.Errorf(wire.BadRequest, "from goes on with a run that stopped at an unknown outcome, and without past").Then("leave it out")
+	case a.From != "" && p.Index(a.From) < p.Index(r.FailedAt):
+		return wire.Errorf(wire.BadRequest, "%.100q is not %s or a step after it", a.From, r.FailedAt).Then("give the id of the first step that did not happen")
+	}
+	if a.From != "" {
+		r.Again = append(r.Again, a.From)
+	}
+	if a.From != r.FailedAt {
+		r.Past = append(r.Past, r.FailedAt)
+	}
+	return nil
 }
 
 // Skills are the installed skills.
@@ -51,8 +71,8 @@ type Service struct {
 }
 
 type args struct {
-	Name, Skill, Plan, Vars, Key string
-	Dry, Fresh, Past             bool
+	Name, Skill, Plan, Vars, Key, From string
+	Dry, Fresh, Past                   bool
 }
 
 // Handle is the bus.Handler of proc://.
@@ -161,21 +181,22 @@ func (s *Service) run(ctx context.Context, job bus.Job, a args) (wire.Result, er
 	resumed := (record.Open || a.Key != "" && id != "") && !a.Fresh
 	if !resumed {
 		id, record = rand.Text(), Record{}
-	} else if a.Past && record.Status == wire.Unknown {
-		record.Past = append(record.Past, record.FailedAt)
+	}
+	if err := record.decide(p, a); err != nil {
+		return wire.Result{}, err
 	}
 	note := func(record Record) error {
 		payload, _ := json.Marshal(record) // plain data
 		_, err := s.Journal.Append(journal.Entry{Kind: Kind, URI: job.Call.Action.URI(), Limb: job.Limb, Session: job.Session, ID: id, Once: key, Payload: payload})
 		return err
 	}
-	if err := note(Record{Name: name, Open: true, Past: record.Past}); err != nil {
+	if err := note(Record{Name: name, Open: true, Past: record.Past, Again: record.Again}); err != nil {
 		return wire.Result{}, err
 	}
-	options.Key, options.Past = "run:"+id, record.Past
+	options.Key, options.Past, options.Again = "run:"+id, record.Past, record.Again
 	result := plan.Run(ctx, p, Doer{Job: job}, options)
 
-	end := Record{Name: name, Open: open(result, resumed), Status: result.Status, Error: result.Error, Past: record.Past}
+	end := Record{Name: name, Open: open(result, resumed), Status: result.Status, Error: result.Error, Past: record.Past, Again: record.Again}
 	end.FailedAt, _ = result.Fields["failed_at"].(string)
 	if err := note(end); err != nil {
 		result.Spoil("its end cannot be journaled", err)
@@ -184,7 +205,7 @@ func (s *Service) run(ctx context.Context, job bus.Job, a args) (wire.Result, er
 		result.Note = "it went on from an earlier run, and repeated none of that run's steps"
 	}
 	if end.Open && result.Status == wire.Unknown {
-		result.Error.Next = "look whether all of that happened; then run it again with past (--past) if it did, or with fresh (--fresh) to start from the first step"
+		result.Error.Next = "look what happened; then run it again with past (--past) if all of that did, with from (--from STEP) for the first step that did not, or with fresh (--fresh) to start over"
 	} else if end.Open && result.Error != nil {
 		result.Error.Next += "; running it again goes on from there, unless you give fresh (--fresh)"
 	}

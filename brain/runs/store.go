@@ -50,7 +50,11 @@ func (s Store) Load(name string) (*plan.Plan, error) {
 	if err != nil {
 		return nil, s.missing(name, err)
 	}
-	return plan.Parse(data)
+	p, err := plan.Parse(data)
+	for i := 0; err == nil && i < len(p.Steps); i++ {
+		p.Steps[i].Line = 0 // of a file that nobody wrote
+	}
+	return p, err
 }
 
 // Save checks a plan and stores it, in place of any of that name.
