@@ -47,7 +47,7 @@ func (s *Screen) Deliver(ctx context.Context, in surface.Input) (delivered wire.
 		s.wrote = wrote
 		return delivered, err
 	}
-	if s.sent = true; err == nil {
+	if s.sent, s.pointed = true, !needsKeyboard(in.Kind); err == nil {
 		s.noteWritten(in)
 	}
 	return delivered, err

@@ -20,6 +20,9 @@ const (
 	arrival = 400 * time.Millisecond
 )
 
+// caret is the most that one takes up.
+var caret = image.Pt(3, 48)
+
 // Screen is one session's view of a desktop.
 type Screen struct {
 	desk    *Desktop
@@ -41,6 +44,7 @@ type Screen struct {
 	aim      aim
 	lag      time.Duration // until the last input can have had its effect
 	sent     bool          // input has gone in since the last View
+	pointed  bool          // the last input was the pointer's
 	waited   bool          // for the hold, since the last View
 	believed belief
 	wrote    surface.ID // a field that was written without the focus, where keys are now expected to go
@@ -165,6 +169,9 @@ func (s *Screen) Settle(ctx context.Context, limit time.Duration) (*surface.View
 			view.Stirred = !effect.changed.Empty()
 		} else {
 			view.Changed = effect.changed
+		}
+		if size := effect.changed.Size(); s.pointed && size.X > 0 && size.X <= caret.X && size.Y <= caret.Y { // it blinks whatever the pointer does
+			view.Changed, view.Stirred = image.Rectangle{}, false
 		}
 		return view, nil
 	}

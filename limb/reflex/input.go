@@ -16,6 +16,10 @@ const perByte = 2 * time.Millisecond
 func (st *Step) send(target found, in surface.Input, allow func(surface.Spot) error) (wire.Delivered, error) {
 	ctx, cancel := st.patient(time.Duration(len(in.Text))*perByte + time.Duration(max(in.Count, 1))*st.screen.course.Duration)
 	defer cancel()
+	if whole := (image.Rectangle{Max: target.Size}); target.Point != nil && st.screen.scale != 1 && !target.Point.In(whole) {
+		size := st.screen.box(whole)
+		return wire.No, wire.Errorf(wire.BadRequest, "that point is off the last screenshot, which is %dx%d", size.Width, size.Height).Then("give a point inside it")
+	}
 	spot, err := st.screen.Surface.Prepare(ctx, target.Target, in.Kind)
 	if i := st.screen.tree.index(spot.Node); i >= 0 && st.screen.tree.Nodes[i].State.Has(surface.Unsure) && !spot.Plain {
 		spot.Secret = spot.Secret || st.screen.tree.Nodes[i].State.Has(surface.Password)

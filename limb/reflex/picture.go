@@ -89,7 +89,7 @@ func (st *Step) subject(want shot) (image.Rectangle, error) {
 func (t *tree) markable(chosen []int, region image.Rectangle) []int {
 	return slices.DeleteFunc(slices.Clone(chosen), func(i int) bool {
 		node := t.Nodes[i]
-		return !node.State.Has(surface.Control) && node.Layer == "" || node.State.Has(surface.Offscreen|surface.Background) || !node.Box.Overlaps(region)
+		return t.silent(i) || !node.State.Has(surface.Control) && node.Layer == "" || node.State.Has(surface.Offscreen|surface.Background) || !node.Box.Overlaps(region)
 	})
 }
 

@@ -22,6 +22,9 @@ import (
 // minPatience is how long a screen may take to answer, however short the call's timeout.
 const minPatience = 3 * time.Second
 
+// rim is how far a control's highlight may reach past its box, in pixels.
+const rim = 16
+
 // Place is where one command runs.
 type Place interface {
 	// Screen returns the screen that the session is on. A step may change which that is.
@@ -288,6 +291,9 @@ func (st *Step) Settle() error {
 	if !view.Changed.Empty() && (!view.HasTree || st.before == nil || !st.screen.tree.differs(st.before, false)) {
 		box := st.screen.box(view.Changed)
 		st.Result.Set("changed", box)
+		if i := st.screen.tree.index(st.target); i >= 0 && st.Call.Action.Verb == "click" && view.Changed.In(st.screen.tree.Nodes[i].Box.Inset(-rim)) {
+			st.Note("only the target itself was redrawn, which the pointer alone may do")
+		}
 	}
 	if view.Slipped {
 		return wire.Errorf(wire.Moving, "the target got the first press, but moved or was redrawn before the click was complete").
