@@ -50,7 +50,7 @@ race:
 	@$(MAKE) --no-print-directory build
 	node bench/race/race.mjs
 	node bench/race/cases.mjs
-	drivers/drivertest/desk x11 -- node bench/race/desktop.mjs
+	drivers/desk/desk x11 -- node bench/race/desktop.mjs
 
 pages:
 	@scripts/setup.sh test

@@ -111,7 +111,7 @@ func measure(s screen, base string) (ours, whole score, err error) {
 
 func capture(s screen, base string) (pixels *image.RGBA, truth []node, err error) {
 	if _, err := os.Stat(base + ".json"); err != nil {
-		cmd := exec.Command("drivers/drivertest/desk", "x11", "--", "/usr/bin/python3", "bench/labels/capture.py", base, s.command, s.input)
+		cmd := exec.Command("drivers/desk/desk", "x11", "--", "/usr/bin/python3", "bench/labels/capture.py", base, s.command, s.input)
 		cmd.Env = append(os.Environ(), "DESK_SIZE=1920x1080")
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return nil, nil, fmt.Errorf("%w: %s", err, out)

@@ -1,4 +1,4 @@
-// drivers/drivertest/desk x11 -- node bench/race/desktop.mjs [--tools limbic,cua] [--json]
+// drivers/desk/desk x11 -- node bench/race/desktop.mjs [--tools limbic,cua] [--json]
 // Times the tools in turn on gtk3-widget-factory and prints medians. Exits 1 if limbic gives a wrong answer.
 import { execFileSync, spawn } from 'node:child_process';
 import fs from 'node:fs';
@@ -65,7 +65,7 @@ const adapters = {
 };
 
 if (!process.env.DESK_DIR || names.some((name) => !adapters[name])) {
-  console.error(`usage: drivers/drivertest/desk x11 -- node bench/race/desktop.mjs [--tools ${Object.keys(adapters)}] [--json]`);
+  console.error(`usage: drivers/desk/desk x11 -- node bench/race/desktop.mjs [--tools ${Object.keys(adapters)}] [--json]`);
   process.exit(2);
 }
 
