@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"limbic/brain/plan"
 	"limbic/brain/suite/cases"
 )
 
@@ -53,4 +54,13 @@ func TestEachCaseFailsByItsOwnBreakAndNoOther(t *testing.T) {
 		})
 	}
 	all.Wait()
+}
+
+func TestPolishPagesWork(t *testing.T) {
+	p, err := plan.Parse([]byte(`[
+		{"call": "browser://page/navigate", "with": {"url": "${base}/"}},
+		{"call": "browser://page/click?name=Powitanie&expect=text~Witaj"},
+		{"call": "browser://page/click?name=Druga strona&expect=text~Nawigacja zakończona sukcesem"}]`))
+	must(t, err)
+	passes(t, run(t, open(t, "browser"), cases.Case{Plan: p}, map[string]any{"base": serve(t)}, nil))
 }

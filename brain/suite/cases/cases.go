@@ -15,7 +15,7 @@ type Case struct {
 	Name, Summary string
 	// Plan is the caller's own copy. In a browser case it takes the address of Site as the variable base.
 	Plan *plan.Plan
-	// Desktop says that the plan types and clicks on a whole screen, which should be one from Desktop.
+	// Desktop says that the plan types and clicks on a whole screen, which must be one from Desktop.
 	Desktop bool
 	Grants  []string
 	// Prepare, if not nil, readies an empty folder and a desktop from Desktop, and returns the plan's
