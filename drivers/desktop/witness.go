@@ -153,8 +153,11 @@ func (w *witness) observe(ctx context.Context, window string) {
 	if seen.window != w.now.window || seen.windows() != w.now.windows() {
 		// A title changes with the document, so an application's only window goes by the application's name.
 		all, _ := w.Windows(ctx)
-		if seen.name = seen.window.Title; !slices.ContainsFunc(all, func(other Window) bool { return other.App == seen.window.App && other.ID != seen.window.ID }) {
-			seen.name = cmp.Or(seen.window.App, seen.name)
+		seen.name = seen.window.Title
+		for _, own := range all {
+			if own.ID == seen.window.ID && !slices.ContainsFunc(all, func(other Window) bool { return other.App == own.App && other.ID != own.ID }) {
+				seen.name = cmp.Or(own.App, seen.name)
+			}
 		}
 	}
 	seen.ended = time.Now()

@@ -140,7 +140,7 @@ func (l *Lesson) review(now *tree) {
 			now = &tree{View: &surface.View{Title: now.Title}}
 		}
 		check := l.secrets.struck(now.check(step.before, l.typed, l.desk))
-		if l.hushed && !strings.HasPrefix(check, "url~") || strings.Contains(check, mask) {
+		if l.hushed && !strings.HasPrefix(check, "url~") && !strings.HasPrefix(check, "element~") || strings.Contains(check, mask) {
 			check = ""
 		}
 		// A notice that has faded was shown all the same.
