@@ -24,6 +24,7 @@ type runFlags struct {
 	Dry   bool     `help:"Check it and show its steps, and do nothing."`
 	Fresh bool     `help:"Start from the first step, even if an earlier run was cut short."`
 	Past  bool     `help:"Go on past the step whose outcome was unknown, because it did happen."`
+	From  string   `help:"Go on from this step, the first that did not happen of those whose outcome was unknown." placeholder:"STEP"`
 	sessionFlag
 
 	vars map[string]any
@@ -60,8 +61,8 @@ func (f *runFlags) read() error {
 		}
 		f.vars[name] = value
 	}
-	if f.Fresh && f.Past {
-		return wire.Errorf(wire.BadRequest, "--fresh starts again, and --past goes on").Then("keep one of them")
+	if f.Fresh && f.Past || f.From != "" && (f.Fresh || f.Past) {
+		return wire.Errorf(wire.BadRequest, "--fresh, --past and --from each say where to go on").Then("keep one of them")
 	}
 	return wire.CheckSession(f.Session)
 }
@@ -69,17 +70,17 @@ func (f *runFlags) read() error {
 // command runs what an argument of proc://limbic/run stands for.
 func (f *runFlags) command(arg, value string) daemon.Command {
 	return daemon.Command{URI: catalog.RunURI, On: f.On, Session: f.Session, Dry: f.Dry,
-		Args: map[string]any{arg: value, "vars": f.vars, "fresh": f.Fresh, "past": f.Past}}
+		Args: map[string]any{arg: value, "vars": f.vars, "fresh": f.Fresh, "past": f.Past, "from": f.From}}
 }
 
 func (c *runCmd) Run(a *app) error {
 	switch err := c.read(); {
 	case err != nil:
 		return err
-	case c.Watch && (c.Dry || c.Fresh || c.Past || c.Save != ""):
-		return wire.Errorf(wire.BadRequest, "--watch does not go with --dry, --fresh, --past or --save").Then("run it once with that first")
-	case c.Save != "" && (c.On != "" || c.Fresh || c.Past):
-		return wire.Errorf(wire.BadRequest, "--save runs nothing, so --on, --fresh and --past do not apply").Then("give --on when you run it")
+	case c.Watch && (c.Dry || c.Fresh || c.Past || c.From != "" || c.Save != ""):
+		return wire.Errorf(wire.BadRequest, "--watch does not go with --dry, --fresh, --past, --from or --save").Then("run it once with that first")
+	case c.Save != "" && (c.On != "" || c.Fresh || c.Past || c.From != ""):
+		return wire.Errorf(wire.BadRequest, "--save runs nothing, so --on, --fresh, --past and --from do not apply").Then("give --on when you run it")
 	}
 	err := c.run(a)
 	if cause, ok := errors.AsType[*wire.Error](err); ok && (strings.HasPrefix(cause.Message, "line ") || cause.Code == wire.Busy) {

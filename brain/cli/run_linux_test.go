@@ -303,6 +303,27 @@ func TestABatchThatWasInterruptedGoesOn(t *testing.T) {
 	site.want(t, "last")
 }
 
+func TestHalfABatchIsNotTakenForTheWhole(t *testing.T) {
+	t.Parallel()
+	u, site := newUser(t), newTally(t)
+	path := u.file("TODO.md", `- [ ] Count
+  - 'browser://page/navigate?url=`+site.URL+`'
+  - 'browser://page/click?name=Hold&expect=text~got hold&timeout=60s'
+  - 'browser://page/navigate?url=`+site.URL+`/last'`)
+	first := u.start(u.command("run", path))
+	<-site.held
+	u.kill()
+	first.until("1 waiting")
+	_ = first.Wait()
+	u.reopen(path)
+	has(t, u.exits(exitUnknown, "run", path), "any of them may have run", "--from")
+	site.want(t, "hold")
+	u.reopen(path)
+	u.must("run", path, "--from", "step_3")
+	site.want(t, "/last")
+	u.marks(path, "x")
+}
+
 func TestWatchRunsEachNewTaskOnce(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

@@ -93,7 +93,7 @@ func (h *taskHost) rehearse(file *todo.File) {
 		if p, err := task.Plan(); err != nil {
 			h.report(task, daemon.Command{}, []wire.Result{wire.Failure(err, wire.No)}, false)
 		} else {
-			h.Run(h.ctx, task, p, "")
+			h.Run(h.ctx, task, p, "", false)
 		}
 	}
 	if !h.json {
@@ -129,13 +129,22 @@ func (h *taskHost) report(task *todo.Task, command daemon.Command, results []wir
 }
 
 // Run implements todo.Host.
-func (h *taskHost) Run(ctx context.Context, task *todo.Task, p *plan.Plan, key string) []wire.Result {
+func (h *taskHost) Run(ctx context.Context, task *todo.Task, p *plan.Plan, key string, resumed bool) []wire.Result {
 	command := h.flags.command("plan", p.JSON())
 	command.Args["key"], command.Args["fresh"] = key, false // a fresh start has a new key
+	if resumed {
+		h.flags.From = "" // it names a step of one task
+	} else {
+		delete(command.Args, "from")
+	}
 	results, stepsShown := h.gather(ctx, h.caller, command)
 	for _, r := range results {
-		if r.Status == wire.Unknown && r.Error != nil {
-			r.Error.Next = "look whether that happened, and set the task to [ ]; it then goes on with --past if it did, or starts again with --fresh"
+		switch {
+		case r.Status != wire.Unknown || r.Error == nil || ctx.Err() != nil:
+		case r.Fields["failed_at"] == nil:
+			r.Error.Next = "set the task to [ ] and run it again, which repeats nothing and names the step that is in doubt"
+		default:
+			r.Error.Next = "look what happened, and set the task to [ ]; then give --past if all of that did, --from STEP for the first step that did not, or --fresh to start over"
 		}
 	}
 	h.report(task, command, results, stepsShown)

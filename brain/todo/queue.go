@@ -24,8 +24,8 @@ const (
 
 // Host does for a Queue all that is not the file.
 type Host interface {
-	// Run runs a task's plan, and returns a result for each limb. A second run with the same key repeats no step.
-	Run(ctx context.Context, task *Task, p *plan.Plan, key string) []wire.Result
+	// Run runs a task's plan, and returns a result for each limb. A resumed run has an earlier one's key, and so repeats no step.
+	Run(ctx context.Context, task *Task, p *plan.Plan, key string, resumed bool) []wire.Result
 	// Marked is told of a task's new status, and the reason for one that failed or waits. ran is false if it was refused.
 	Marked(task *Task, ran bool, why *wire.Error)
 	Warn(text string)
@@ -212,7 +212,7 @@ func (q *Queue) take(ctx context.Context, t *Task) error {
 	}
 	m := q.remember(t, reopened)
 	q.Host.Marked(t, true, nil)
-	results := q.Host.Run(ctx, t, p, a.Key)
+	results := q.Host.Run(ctx, t, p, a.Key, resumed)
 	mark, decided := outcome(results, resumed)
 	var why *wire.Error
 	if decided != nil {

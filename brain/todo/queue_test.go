@@ -64,7 +64,7 @@ func (d *desk) work() {
 	d.check(err)
 }
 
-func (d *desk) Run(_ context.Context, task *Task, _ *plan.Plan, key string) (results []wire.Result) {
+func (d *desk) Run(_ context.Context, task *Task, _ *plan.Plan, key string, _ bool) (results []wire.Result) {
 	if d.ran, d.keys = append(d.ran, task.Title), append(d.keys, key); d.during != nil {
 		results = d.during(task)
 	}
