@@ -9,6 +9,7 @@ package bus
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"log/slog"
 	"slices"
 	"strings"
@@ -121,6 +122,7 @@ type Request struct {
 	// Each, unless nil, is given each limb's result as it comes, likewise.
 	Each func(wire.Result)
 
+	fan   *Fan
 	depth int // how many commands in the brain it was given by
 }
 
@@ -160,6 +162,7 @@ func (b *Bus) DoOn(ctx context.Context, req Request, on string) []wire.Result {
 	slices.Sort(items)
 	scope := strings.Join(slices.Compact(items), ",")
 
+	req.fan = &Fan{ID: rand.Text(), Limbs: limbs}
 	results := make([]wire.Result, len(limbs))
 	turns := make(chan struct{}, MaxFanOut)
 	var all sync.WaitGroup

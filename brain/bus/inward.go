@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"sync"
 
 	"limbic/protocol/catalog"
 	"limbic/protocol/wire"
@@ -26,6 +27,18 @@ type Job struct {
 
 	bus *Bus
 }
+
+// Fan is what the jobs of one request on several limbs share.
+type Fan struct {
+	ID    string
+	Limbs []string
+	// Once lets one of them decide something for all, and keep it in Decided.
+	Once    sync.Once
+	Decided string
+}
+
+// Fan is nil for a job that was not asked for with a list of limbs.
+func (j Job) Fan() *Fan { return j.fan }
 
 // Handle sets the handler of a scheme whose actions live in the brain. Call it before the first request.
 func (b *Bus) Handle(scheme string, handler Handler) { b.handlers[scheme] = handler }

@@ -157,7 +157,7 @@ func (h *taskHost) Marked(task *todo.Task, ran bool, why *wire.Error) {
 		h.taken++
 	}
 	h.heading(task)
-	args := map[string]any{"id": task.ID, "status": task.Mark.String(), "title": views.Line(task.Title, maxTaskTitle), "file": h.path}
+	args := map[string]any{"id": task.ID, "status": task.Mark.String(), "title": views.Line(task.Recorded(), maxTaskTitle), "file": h.path}
 	if why != nil {
 		args["reason"] = why.Message
 	}

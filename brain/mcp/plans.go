@@ -18,7 +18,15 @@ func (s *session) sentence(ctx context.Context, args map[string]any) (*sdk.CallT
 	if err := only("nl_execute", args, "text"); err != nil {
 		return nil, err
 	}
-	command, err := nl.Parse(take(args, "text"), nl.Options{})
+	limbs, _, err := s.daemon.Limbs(ctx, s.name)
+	if err != nil {
+		return nil, err
+	}
+	var options nl.Options
+	for _, limb := range limbs {
+		options.Limbs = append(options.Limbs, limb.Name)
+	}
+	command, err := nl.Parse(take(args, "text"), options)
 	if err != nil {
 		return nil, err
 	}

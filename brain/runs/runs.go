@@ -20,40 +20,6 @@ import (
 	"limbic/protocol/wire"
 )
 
-// Kind is that of the journal's records about runs. Their payload is a Record.
-const Kind = "run"
-
-// Record says how far a run has come.
-type Record struct {
-	Name string `json:"name"`
-	// Open is set while the run may be resumed: from its start until it has ended in a way that is known.
-	Open     bool        `json:"open"`
-	Status   wire.Status `json:"status,omitempty"` // empty at the start
-	FailedAt string      `json:"failed_at,omitempty"`
-	Error    *wire.Error `json:"error,omitempty"`
-	Past     []string    `json:"past,omitempty"`
-	Again    []string    `json:"again,omitempty"`
-}
-
-// decide takes in what a person has found out about the steps whose outcome was unknown.
-func (r *Record) decide(p *plan.Plan, a args) error {
-	switch {
-	case a.From == "" && (!a.Past || r.Status != wire.Unknown):
-		return nil
-	case a.From != "" && (r.Status != wire.Unknown || a.Past):
-		return wire.Errorf(wire.BadRequest, "from goes on with a run that stopped at an unknown outcome, and without past").Then("leave it out")
-	case a.From != "" && p.Index(a.From) < p.Index(r.FailedAt):
-		return wire.Errorf(wire.BadRequest, "%.100q is not %s or a step after it", a.From, r.FailedAt).Then("give the id of the first step that did not happen")
-	}
-	if a.From != "" {
-		r.Again = append(r.Again, a.From)
-	}
-	if a.From != r.FailedAt {
-		r.Past = append(r.Past, r.FailedAt)
-	}
-	return nil
-}
-
 // Skills are the installed skills.
 type Skills interface {
 	Plan(name string) (*plan.Plan, error)
@@ -162,14 +128,8 @@ func (s *Service) run(ctx context.Context, job bus.Job, a args) (wire.Result, er
 		return plan.Run(ctx, p, Doer{Job: job}, options), nil
 	}
 
-	// A comment added to the file does not make it another plan, and an MCP client that starts again has another session.
-	steps := slices.Clone(p.Steps)
-	for i := range steps {
-		steps[i].Line, steps[i].Title = 0, ""
-	}
-	session, _, _ := strings.Cut(job.Session, wire.MCPPrefix)
-	same, _ := json.Marshal([]any{steps, p.Vars, options.Vars, job.Limb, session, cmp.Or(a.Key, job.Once)}) // all came from JSON
-	key := "run:" + s.Journal.Digest(string(same))
+	keyOn := s.keys(job, p, options.Vars, a.Key)
+	key, fan := keyOn(job.Limb), s.fan(job, keyOn, a)
 	if !s.claim(key, job.Session) {
 		return wire.Result{}, wire.Errorf(wire.Busy, "the same plan is running on %s already", job.Limb).Then("wait for it, or give this run another session or key")
 	}
@@ -178,7 +138,7 @@ func (s *Service) run(ctx context.Context, job bus.Job, a args) (wire.Result, er
 	if err != nil {
 		return wire.Result{}, err
 	}
-	resumed := (record.Open || a.Key != "" && id != "") && !a.Fresh
+	resumed := (record.Open || fan != "" && record.Fan == fan || a.Key != "" && id != "") && !a.Fresh && !record.Idle
 	if !resumed {
 		id, record = rand.Text(), Record{}
 	}
@@ -186,6 +146,7 @@ func (s *Service) run(ctx context.Context, job bus.Job, a args) (wire.Result, er
 		return wire.Result{}, err
 	}
 	note := func(record Record) error {
+		record.Fan = fan
 		payload, _ := json.Marshal(record) // plain data
 		_, err := s.Journal.Append(journal.Entry{Kind: Kind, URI: job.Call.Action.URI(), Limb: job.Limb, Session: job.Session, ID: id, Once: key, Payload: payload})
 		return err
@@ -196,7 +157,7 @@ func (s *Service) run(ctx context.Context, job bus.Job, a args) (wire.Result, er
 	options.Key, options.Past, options.Again = "run:"+id, record.Past, record.Again
 	result := plan.Run(ctx, p, Doer{Job: job}, options)
 
-	end := Record{Name: name, Open: open(result, resumed), Status: result.Status, Error: result.Error, Past: record.Past, Again: record.Again}
+	end := Record{Name: name, Resumed: resumed, Idle: !result.OK() && result.Delivered == wire.No && !resumed, Open: open(result, resumed), Status: result.Status, Error: result.Error, Past: record.Past, Again: record.Again}
 	end.FailedAt, _ = result.Fields["failed_at"].(string)
 	if err := note(end); err != nil {
 		result.Spoil("its end cannot be journaled", err)
@@ -206,48 +167,8 @@ func (s *Service) run(ctx context.Context, job bus.Job, a args) (wire.Result, er
 	}
 	if end.Open && result.Status == wire.Unknown {
 		result.Error.Next = "look what happened; then run it again with past (--past) if all of that did, with from (--from STEP) for the first step that did not, or with fresh (--fresh) to start over"
-	} else if end.Open && result.Error != nil {
+	} else if end.Open && !end.Idle && result.Error != nil {
 		result.Error.Next += "; running it again goes on from there, unless you give fresh (--fresh)"
 	}
 	return result, nil
-}
-
-// open reports whether a run was cut short, as opposed to having ended.
-func open(result wire.Result, resumed bool) bool {
-	traces, _ := result.Fields["trace"].([]plan.Trace)
-	switch {
-	case result.OK():
-		return false
-	case result.Status == wire.Unknown || result.Status == wire.NeedsHuman || resumed && len(traces) == 0:
-		return true
-	}
-	return result.Delivered != wire.No && slices.Contains([]wire.Code{wire.Offline, wire.Cancelled}, result.Error.Code)
-}
-
-// earlier returns the last run with a key, unless that is still going on in another session.
-func (s *Service) earlier(key, session string) (id string, record Record, err error) {
-	last, found, err := s.Journal.LastOnce(key)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err != nil || !found || last.Session != session && s.active[key+last.Session] || json.Unmarshal(last.Payload, &record) != nil {
-		return "", Record{}, err
-	}
-	return last.ID, record, nil
-}
-
-func (s *Service) claim(key, session string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.active == nil {
-		s.active = map[string]bool{}
-	}
-	taken := s.active[key+session]
-	s.active[key+session] = true
-	return !taken
-}
-
-func (s *Service) release(key, session string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.active, key+session)
 }

@@ -186,7 +186,26 @@ func (t *Task) Plan() (*plan.Plan, error) {
 			return nil, err
 		}
 	}
-	return &plan.Plan{Schema: plan.Schema, Goal: t.Title, Steps: steps}, nil
+	return &plan.Plan{Schema: plan.Schema, Goal: t.Recorded(), Steps: steps}, nil
+}
+
+// Recorded is the title as the journal may keep it. One that types something may hold a password, so only its action is named.
+func (t *Task) Recorded() string {
+	step, err := t.sentence()
+	if err != nil {
+		return t.Title
+	}
+	p := plan.Plan{Steps: []plan.Step{step}}
+	calls, err := p.Calls(nil)
+	private := err != nil
+	for _, call := range calls {
+		call.Redacted(func(string) string { private = true; return "" })
+	}
+	if private {
+		action, _, _ := strings.Cut(step.Call, "?")
+		return action
+	}
+	return t.Title
 }
 
 func (t *Task) sentence() (plan.Step, error) {

@@ -1,0 +1,122 @@
+package runs
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"limbic/brain/bus"
+	"limbic/brain/plan"
+	"limbic/protocol/wire"
+)
+
+// Kind is that of the journal's records about runs. Their payload is a Record.
+const Kind = "run"
+
+// Record says how far a run has come.
+type Record struct {
+	Name string `json:"name"`
+	// Open is set while the run may be resumed: from its start until it has ended in a way that is known.
+	Open     bool        `json:"open"`
+	Status   wire.Status `json:"status,omitempty"` // empty at the start
+	FailedAt string      `json:"failed_at,omitempty"`
+	Error    *wire.Error `json:"error,omitempty"`
+	Fan      string      `json:"fan,omitempty"`  // is the same for runs that were started together on several limbs
+	Idle     bool        `json:"idle,omitempty"` // it failed with nothing delivered, so what it read is not worth keeping
+	Resumed  bool        `json:"resumed,omitempty"`
+	Past     []string    `json:"past,omitempty"`
+	Again    []string    `json:"again,omitempty"`
+}
+
+// decide takes in what a person has found out about the steps whose outcome was unknown.
+func (r *Record) decide(p *plan.Plan, a args) error {
+	switch {
+	case r.Status != wire.Unknown && (a.From == "" || r.Fan != "" && r.Status == wire.OK), a.From == "" && !a.Past:
+		return nil
+	case a.From != "" && (r.Status != wire.Unknown || a.Past):
+		return wire.Errorf(wire.BadRequest, "from goes on with a run that stopped at an unknown outcome, and without past").Then("leave it out")
+	case a.From != "" && p.Index(a.From) < p.Index(r.FailedAt):
+		return wire.Errorf(wire.BadRequest, "%.100q is not %s or a step after it", a.From, r.FailedAt).Then("give the id of the first step that did not happen")
+	}
+	if a.From != "" {
+		r.Again = append(r.Again, a.From)
+	}
+	if a.From != r.FailedAt {
+		r.Past = append(r.Past, r.FailedAt)
+	}
+	return nil
+}
+
+// keys gives for each limb the key of the records of this plan's runs there. A comment added to
+// its file does not make it another plan, and an MCP client that starts again has another session.
+func (s *Service) keys(job bus.Job, p *plan.Plan, vars map[string]any, key string) func(limb string) string {
+	steps := slices.Clone(p.Steps)
+	for i := range steps {
+		steps[i].Line, steps[i].Title = 0, ""
+	}
+	session, _, _ := strings.Cut(job.Session, wire.MCPPrefix)
+	same, _ := json.Marshal([]any{steps, p.Vars, vars, session, cmp.Or(key, job.Once)}) // all came from JSON
+	digest := s.Journal.Digest(string(same))
+	return func(limb string) string { return "run:" + digest + "@" + limb }
+}
+
+// fan returns the Fan of a run: that of an earlier one if it was cut short on any of the limbs, so
+// that those where it had ended do not run it again. A limb that stays stuck holds up the others only once.
+func (s *Service) fan(job bus.Job, keyOn func(string) string, a args) string {
+	fan := job.Fan()
+	if fan == nil {
+		return ""
+	}
+	fan.Once.Do(func() {
+		fan.Decided = fan.ID
+		for _, limb := range fan.Limbs {
+			_, last, _ := s.earlier(keyOn(limb), job.Session) // that limb's own job reports it
+			cut := last.Status == "" || last.Error != nil && last.Error.Code == wire.Cancelled && !last.Resumed
+			if last.Open && last.Fan != "" && !a.Fresh && (cut || a.Past || a.From != "") {
+				fan.Decided = last.Fan
+			}
+		}
+	})
+	return fan.Decided
+}
+
+// open reports whether a run was cut short, as opposed to having ended.
+func open(result wire.Result, resumed bool) bool {
+	traces, _ := result.Fields["trace"].([]plan.Trace)
+	switch {
+	case result.OK():
+		return false
+	case result.Status == wire.Unknown || result.Status == wire.NeedsHuman || resumed && len(traces) == 0:
+		return true
+	}
+	return result.Error.Code == wire.Cancelled || result.Error.Code == wire.Offline && result.Delivered != wire.No
+}
+
+// earlier returns the last run with a key, unless that is still going on in another session.
+func (s *Service) earlier(key, session string) (id string, record Record, err error) {
+	last, found, err := s.Journal.LastOnce(key)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil || !found || last.Session != session && s.active[key+last.Session] || json.Unmarshal(last.Payload, &record) != nil {
+		return "", Record{}, err
+	}
+	return last.ID, record, nil
+}
+
+func (s *Service) claim(key, session string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.active == nil {
+		s.active = map[string]bool{}
+	}
+	taken := s.active[key+session]
+	s.active[key+session] = true
+	return !taken
+}
+
+func (s *Service) release(key, session string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.active, key+session)
+}
