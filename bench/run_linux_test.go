@@ -2,7 +2,9 @@ package main
 
 import (
 	"encoding/xml"
+	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -153,6 +155,10 @@ func TestARunThatIsCutShortSaysHowFarItGot(t *testing.T) {
 			want := statuses{"1": suite.Passed, "2": suite.Cancelled, "3": suite.Skipped}
 			if how == "lost brain" {
 				kill()
+				// Its browser ends by itself, and writes to the home until then. Status 1 says that it has.
+				if err := exec.CommandContext(t.Context(), "pidwait", "-f", "user-data-dir="+u.Home).Run(); errors.Is(err, exec.ErrNotFound) {
+					t.Fatal(err)
+				}
 				want = statuses{"1": suite.Passed}
 			} else {
 				u.must(bench.Signal(os.Interrupt))
