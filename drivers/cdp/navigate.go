@@ -3,6 +3,7 @@ package cdp
 import (
 	"cmp"
 	"context"
+	"errors"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -51,6 +52,8 @@ func (t *Tab) leave(ctx context.Context, start func(context.Context) error) (wir
 	case ctx.Err() == context.DeadlineExceeded:
 		send(t.session, page.StopLoading, none) // or it would hold up every later call
 		return wire.Yes, wire.Errorf(wire.Timeout, "the page did not load in time").Then("try a longer timeout")
+	case errors.Is(err, context.Canceled):
+		send(t.session, page.StopLoading, none)
 	}
 	return wire.Maybe, err
 }

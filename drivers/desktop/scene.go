@@ -177,6 +177,12 @@ func (s *Screen) survey(ctx context.Context) (c *scene, err error) {
 	}
 	if s.pinned == nil && s.course.Window != "" {
 		found, err := s.Find(ctx, s.course.Window)
+		for wire.Is(err, wire.NotFound) && time.Until(s.course.Until) > pace && s.Pause(ctx, pace) == nil {
+			if found, err = s.Find(ctx, s.course.Window); err == nil { // the rest may have changed meanwhile
+				s.pinned = &found
+				return s.survey(ctx)
+			}
+		}
 		if err != nil {
 			return nil, err
 		}

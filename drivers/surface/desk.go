@@ -27,8 +27,9 @@ type Desk interface {
 
 // Course says which window a step is about, and how to work on it.
 type Course struct {
-	Window   string // an id, or a part of a title or an application's name; empty for the active one
-	Near     ID     // with no Window: the window that has this node
+	Window   string    // an id, or a part of a title or an application's name; empty for the active one
+	Until    time.Time // how long to wait for it to appear
+	Near     ID        // with no Window: the window that has this node
 	Need     Need
 	Via      string        // "tree", "input", "sight", or empty for the best that works
 	Hold     *wire.Chord   // keys to keep down during a gesture of the pointer

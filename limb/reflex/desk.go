@@ -14,7 +14,7 @@ import (
 // steer tells a desktop which window the step is about, and how much of it the step must know.
 func (st *Step) steer(desk surface.Desk) {
 	args, screen := st.Args, st.screen
-	course := surface.Course{Window: args.Window, Via: args.Via, Need: st.need()}
+	course := surface.Course{Window: args.Window, Until: time.Now().Add(st.Call.Timeout()), Via: args.Via, Need: st.need()}
 	course.Duration, _ = time.ParseDuration(args.Duration) // validated, like the chord
 	if chord, err := wire.ParseChord(args.Hold); err == nil {
 		course.Hold = &chord
