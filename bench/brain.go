@@ -32,7 +32,7 @@ func openBrain(ctx context.Context, cases []suite.Case, on string) (brain, error
 	if err != nil {
 		return nil, err
 	}
-	dir, err := home.Dir()
+	dir, err := home.Path()
 	if err != nil {
 		return nil, err
 	}

@@ -63,15 +63,7 @@ func run(ctx context.Context, args []string) error {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
-	// The parser would take an empty variable, as a CI server sets them, for a value.
-	for _, command := range parser.Model.Children {
-		for _, flag := range command.Flags {
-			if os.Getenv(flag.Envs[0]) == "" {
-				_ = os.Unsetenv(flag.Envs[0]) // the name is a valid one
-			}
-		}
-	}
-	command, err := parser.Parse(wordsLast(args))
+	command, err := flags.Parse(parser, args)
 	if err != nil {
 		return wire.Errorf(wire.BadRequest, "%v", err).Then("see bench --help")
 	}

@@ -43,28 +43,6 @@ type runCommand struct {
 	Break    string   `placeholder:"WAY" help:"Break the demo site, to see a case fail; bench list --breaks shows the ways."`
 }
 
-// wordsLast moves the flags of run and list ahead of their other words, because the parser ends a list at the first flag.
-func wordsLast(args []string) []string {
-	if args[0] != "run" && args[0] != "list" || slices.Contains(args, "--") {
-		return args
-	}
-	flags, words := slices.Clone(args[:1]), []string{}
-	for i := 1; i < len(args); i++ {
-		switch arg := args[i]; {
-		case !strings.HasPrefix(arg, "-"):
-			words = append(words, arg)
-		case strings.Contains(arg, "=") || slices.Contains([]string{"--spread", "--breaks", "--json", "--help", "-h"}, arg):
-			flags = append(flags, arg)
-		case i+1 == len(args): // it lacks its value, and must not take a word for it
-			return append(flags, arg)
-		default:
-			i++
-			flags = append(flags, arg, args[i])
-		}
-	}
-	return append(flags, words...)
-}
-
 // arguments are those of scenario://suite/run, but for the baseline.
 func (c *runCommand) arguments(cases []suite.Case) (map[string]any, error) {
 	args := map[string]any{"cases": map[string]any{"cases": cases}, "parallel": c.Parallel, "spread": c.Spread}

@@ -103,10 +103,7 @@ func (a *app) run(args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := kong.Visit(parser.Model, dropEmpty); err != nil {
-		return err
-	}
-	chosen, err := parser.Parse(flagsFirst(parser.Model, args))
+	chosen, err := flags.Parse(parser, args)
 	if err != nil {
 		return usage(err, args)
 	}

@@ -28,7 +28,11 @@ func (p *browserPlace) tabs() ([]*cdp.Tab, error) {
 			tabs = append(tabs, tab)
 		}
 	}
-	return slices.DeleteFunc(tabs, func(tab *cdp.Tab) bool { return tab.Err() != nil || p.set.browsers.hidden(tab.Jar(), p.session) }), err
+	return slices.DeleteFunc(tabs, func(tab *cdp.Tab) bool {
+		// A throwaway profile is for keeping apart, so it does not reach the tabs in which the owner is logged in.
+		apart := p.profile == tempProfile && tab.Jar() != p.jar && p.screens[tab] == nil
+		return tab.Err() != nil || apart || p.set.browsers.hidden(tab.Jar(), p.session)
+	}), err
 }
 
 func (p *browserPlace) tabNamed(urn string) (*cdp.Tab, error) {

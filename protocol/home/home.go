@@ -9,9 +9,8 @@ import (
 	"runtime"
 )
 
-// Dir returns $LIMBIC_HOME, or Limbic's place in the user's data folder, as an
-// absolute path. The folder exists afterwards, and only its owner can enter it.
-func Dir() (string, error) {
+// Path returns $LIMBIC_HOME, or Limbic's place in the user's data folder, as an absolute path.
+func Path() (string, error) {
 	dir := os.Getenv("LIMBIC_HOME")
 	if dir == "" {
 		data, err := dataDir()
@@ -20,11 +19,16 @@ func Dir() (string, error) {
 		}
 		dir = filepath.Join(data, "limbic")
 	}
-	dir, err := filepath.Abs(dir)
-	if err == nil {
-		err = os.MkdirAll(dir, 0o700)
+	return filepath.Abs(dir)
+}
+
+// Dir is Path, but the folder exists afterwards, and only its owner can enter it.
+func Dir() (string, error) {
+	dir, err := Path()
+	if err != nil {
+		return "", err
 	}
-	if err == nil {
+	if err = os.MkdirAll(dir, 0o700); err == nil {
 		err = os.Chmod(dir, 0o700)
 	}
 	if err != nil {
