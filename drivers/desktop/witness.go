@@ -44,13 +44,16 @@ var terminals = regexp.MustCompile(`(?i)term(inal|inator)?\b|terminal|konsole|ki
 // witness works out what a person's keys and clicks did, from the trees before and after them.
 type witness struct {
 	*Screen
-	tell func(surface.Deed)
+	tell    func(surface.Deed)
+	strokes chan Stroke // those that are yet to be understood
 
 	now, before sight
 	struck      time.Time             // the last stroke
 	values      map[surface.ID]string // of the fields, as last seen
 	touched     map[surface.ID]bool   // fields that the person has been in since their last click
 	masked      map[surface.ID]bool   // fields that were ever a password's
+	handled     time.Time             // when that was understood
+	keyed       bool                  // a key has gone to a field since the last click
 	erasing     bool                  // the last stroke may have emptied a field
 	tabbed      bool                  // the focus may have passed through a field unseen
 	list        *surface.Deed         // the click on a list that may be open
@@ -85,7 +88,7 @@ func (d *Desktop) Witness(ctx context.Context) (surface.Watch, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &witness{Screen: d.NewScreen(), tell: func(surface.Deed) {}, now: sight{scene: &scene{}},
+	w := &witness{Screen: d.NewScreen(), strokes: strokes, tell: func(surface.Deed) {}, now: sight{scene: &scene{}},
 		values: map[surface.ID]string{}, touched: map[surface.ID]bool{}, masked: map[surface.ID]bool{}}
 	w.observe(ctx, "")
 	return func(ctx context.Context, tell func(surface.Deed)) error {
@@ -165,7 +168,7 @@ func (w *witness) observe(ctx context.Context, window string) {
 	for _, node := range seen.nodes {
 		w.compare(node)
 	}
-	w.tabbed = w.tabbed && seen.taken.Before(w.struck)
+	w.tabbed = w.tabbed && (seen.taken.Before(w.struck) || len(w.strokes) > 0)
 }
 
 // compare tells of a field whose value the person has changed. What the application writes elsewhere is its own doing.
@@ -178,6 +181,10 @@ func (w *witness) compare(node surface.Node) {
 		w.masked[node.ID] = true
 	}
 	was, known := w.values[node.ID]
+	theirs := w.touched[node.ID] || w.tabbed || w.keyed && node.State.Has(surface.Focused)
+	if known && !theirs && len(w.strokes) > 0 {
+		return // a look can be ahead of the strokes that explain it
+	}
 	if node.Value == "" && !w.erasing { // the application has taken the text, or is closing the field
 		w.values[node.ID] = ""
 		return
@@ -185,7 +192,7 @@ func (w *witness) compare(node surface.Node) {
 	if w.values[node.ID] = node.Value; w.masked[node.ID] && !node.State.Has(surface.Password) {
 		w.values[node.ID] = strings.Repeat(bullet, len([]rune(node.Value)))
 	}
-	if !known || was == w.values[node.ID] || time.Since(w.struck) > witnessLimit || !w.touched[node.ID] && !w.tabbed {
+	if !known || was == w.values[node.ID] || time.Since(w.handled) > 2*witnessLimit || !theirs {
 		return
 	}
 	deed := w.now.deed(surface.Wrote)
@@ -209,6 +216,7 @@ func (s sight) focus() (focus surface.Node) {
 
 func (w *witness) understand(ctx context.Context, s Stroke) {
 	last := w.struck
+	w.handled = time.Now()
 	if w.struck = s.When; !s.Released {
 		w.erasing = slices.Contains([]string{"Backspace", "Delete", "x", "u", "z"}, s.Chord.Key)
 	}
@@ -241,9 +249,10 @@ func (w *witness) understand(ctx context.Context, s Stroke) {
 	}
 	deed := seen.deed(surface.Struck)
 	deed.Node, deed.Chord = focus.ID, s.Chord
-	switch w.tabbed = w.tabbed || s.Chord.Key == "Tab"; {
+	switch w.tabbed, w.keyed = w.tabbed || s.Chord.Key == "Tab", true; {
 	case s.Chord.Key == "Enter" && focus.Hint != "multiline" && focus.State.Has(surface.Editable) || s.Chord.Key == "Escape":
-		clear(w.touched) // a field that is emptied now has been sent
+		clear(w.touched) // what a field holds next is the application's answer
+		w.keyed = false
 	case w.tabbed && typing:
 		w.touched[focus.ID] = true
 		return
@@ -269,16 +278,16 @@ func (w *witness) click(ctx context.Context, s Stroke) {
 	node, deed := seen.nodeAt(s), seen.deed(surface.Clicked)
 	deed.Node, deed.Point, deed.Button = node.ID, s.At, []string{Left: "left", Middle: "middle", Right: "right"}[s.Button]
 	list := w.list
-	switch w.list, w.tabbed = nil, false; {
+	switch w.list, w.tabbed, w.keyed = nil, false, false; {
 	case seen.private() || node.Role == "terminal", seen.open == 0 && !s.At.In(seen.window.Box): // its frame only moves it
 		return
 	case list != nil && seen.open != 0 && node.ID != list.Node:
 		// If the option is not known, the list's new value tells it.
-		if list.Act, list.Text = surface.Chose, node.Name; node.Name != "" {
+		if list.Act, list.Text = surface.Chose, node.Name; node.Name != "" && node.State.Has(surface.Control) {
 			w.tell(*list)
 		}
 		return
-	case seen.open != 0 && node.ID == 0:
+	case seen.open != 0 && node.ID == 0 && !slices.ContainsFunc(seen.nodes, func(n surface.Node) bool { return n.State.Has(surface.Adrift) }):
 		deed.Act, deed.Chord = surface.Struck, wire.Chord{Key: "Escape"} // it only closed a menu
 	case node.Role == "combobox":
 		w.list = new(deed)
@@ -294,11 +303,7 @@ func (s sight) nodeAt(click Stroke) (best surface.Node) {
 	for _, node := range s.nodes {
 		item := node.Role == "option" || strings.HasPrefix(node.Role, "menuitem")
 		switch window := s.parts[node.ID].window.ID; {
-		case node.State.Has(surface.Offscreen | surface.Background), s.open != 0 && !item && s.parts[s.open].Role != "popup", s.open == 0 && window != click.Window && window != 0:
-		case s.open != 0 && item && node.State.Has(surface.Adrift):
-			if node.State.Has(surface.Focused|surface.Selected) && !node.State.Has(surface.Expanded) { // the pointer lights up what it is on
-				best = node
-			}
+		case node.State.Has(surface.Offscreen | surface.Background | surface.Adrift), s.open != 0 && !item && s.parts[s.open].Role != "popup", s.open == 0 && window != click.Window && window != 0:
 		case s.open != 0 && !item && !s.parts[node.ID].frame.Popup:
 		case click.At.In(node.Box) && (best.ID == 0 || s.open != 0 && item || area(node) <= area(best)):
 			best = node

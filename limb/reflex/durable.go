@@ -90,7 +90,8 @@ func (t *tree) sameItem(list []int) bool {
 
 // around returns the nearest node around i that passes.
 func (t *tree) around(i int, passes func(surface.Node) bool) int {
-	for i = t.parent[i]; i >= 0 && !passes(t.Nodes[i]); i = t.parent[i] {
+	for i = t.parent[i]; i >= 0 && !passes(t.Nodes[i]); {
+		i = t.parent[i]
 	}
 	return i
 }

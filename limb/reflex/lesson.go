@@ -248,7 +248,7 @@ func (l *Lesson) choose(step draft, i int) {
 	if len(l.held) > 0 && !isMenuItem(l.held[0].node) {
 		l.release(now)
 	}
-	if step.node.State.Has(surface.Expanded|surface.Collapsed) || now.end[i] > i+1 {
+	if step.node.State.Has(surface.Expanded|surface.Collapsed) || now.end[i] > i+1 || now.parent[i] >= 0 && now.Nodes[now.parent[i]].Role == "menubar" {
 		l.held = append(l.held, step)
 		return
 	}

@@ -160,9 +160,10 @@ func (s *Set) Do(ctx context.Context, cmd wire.Command, call catalog.Call, grant
 			s.counters.save(cmd.Session, in.reserved)
 		}
 	}()
-	if call.Action.Scheme == "teach" {
+	switch call.Action.Scheme {
+	case "teach":
 		return s.teach(ctx, in, cmd, call, grants)
-	} else if call.Action.Scheme == "desktop" {
+	case "desktop":
 		place := &desktopPlace{displays: s.displays, session: in, cmd: cmd}
 		defer place.leave()
 		return in.reflex.Run(ctx, place, call, cmd)
