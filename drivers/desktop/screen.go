@@ -69,7 +69,7 @@ func (d *Desktop) NewScreen() *Screen {
 
 // Begin starts a command, which may use the brain's eyes unless they are nil.
 func (s *Screen) Begin(eyes wire.Eyes) {
-	s.eyes, s.via, s.written = eyes, "", nil
+	s.eyes, s.via, s.written, s.pinned = eyes, "", nil, nil
 	s.working.Store(true)
 }
 
@@ -113,7 +113,14 @@ func (s *Screen) Via() string {
 func (s *Screen) Eyes() wire.Eyes { return s.eyes }
 
 // Steer sets the course of the calls that follow.
-func (s *Screen) Steer(course surface.Course) { s.course, s.pinned = course, nil }
+func (s *Screen) Steer(course surface.Course) {
+	// Steps of one command that name a window alike mean the same one. They may not look
+	// before their input, and after it the name may fit a dialog too.
+	if course.Window == "" || course.Window != s.course.Window {
+		s.pinned = nil
+	}
+	s.course = course
+}
 
 // Frame is where the window of the last View is.
 func (s *Screen) Frame() image.Rectangle {
