@@ -57,11 +57,13 @@ func (o *office) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		page("Invoices", `<button onclick="post('archive all')">Archive all</button><p role=status id=said></p><table>`+rows+`</table>
 			<a href=/help target=_blank>Help</a> <a href=/export>Export</a> <button onclick="post('purge ' + confirm('Sure?'))">Purge</button>
-			<iframe title=Notes src="`+strings.Replace(o.URL, "127.0.0.1", "localhost", 1)+`/notes"></iframe>`)
+			<iframe title=Notes src="//`+strings.Replace(r.Host, "127.0.0.1", "localhost", 1)+`/notes"></iframe>`)
 	case "/notes":
 		page("Notes", `<button onclick="post('purge notes')">Purge</button>`)
 	case "/help":
-		page("Help", `<textarea aria-label=Chat onkeydown="if (event.key == 'Enter' && !event.shiftKey) { event.preventDefault(); post(value); value = '' }"></textarea><button onclick="post('helpful')">Helpful</button>`)
+		page("Help", `<textarea aria-label=Chat onkeydown="if (event.key == 'Enter' && !event.shiftKey) { event.preventDefault(); post(value); value = '' }"></textarea>
+			<input type=file aria-label=Scan onchange="post(files[0].name)"><p draggable=true>Card</p>
+			<p ondragover="event.preventDefault()" ondrop="post('dropped')">Done</p><button onclick="post('helpful')">Helpful</button>`)
 	case "/export":
 		o.done = append(o.done, "export")
 		w.Header().Set("Content-Disposition", `attachment; filename="rows.csv"`)
@@ -232,7 +234,7 @@ func TestADemonstrationReplaysOnAChangedPageAndSparesLookAlikes(t *testing.T) {
 }
 
 func TestADemonstrationCrossesFramesTabsDialogsAndTheAddressBar(t *testing.T) {
-	site, u, desk := atABrowser(t)
+	site, u, desk := atABrowser(t, "LIMBIC_GRANTS=browser.upload")
 	p := startTeaching(u, desk, "rounds", "--url", site.URL+"/saved")
 	p.turnsTo("Saved")
 	p.does("page/navigate", "url="+site.URL) // as the bar does; keys typed there would also go to a search engine
@@ -246,17 +248,20 @@ func TestADemonstrationCrossesFramesTabsDialogsAndTheAddressBar(t *testing.T) {
 	p.does("page/type", "name=Chat", "text=one")
 	p.does("page/key", "key=shift+Enter")
 	p.does("page/type", "text=two", "submit=true")
+	scan := strings.TrimSpace(u.must("artifact", "put", "teach.go"))
+	p.does("page/attach", "name=Scan", "artifact="+scan)
+	p.does("page/drag", "name=Card", "to=Done")
 	p.does("page/click", "name=Helpful")
 	p.turnsTo("Invoices")
 	p.does("page/click", "name=Archive all")
-	want := []string{"purge notes", "purge true", "export", "one\ntwo", "helpful", "archive all"}
+	want := []string{"purge notes", "purge true", "export", "one\ntwo", "teach.go", "dropped", "helpful", "archive all"}
 	site.got(t, want...)
 	_ = p.cmd.Process.Signal(os.Interrupt)
 	if file := p.finish("rounds"); strings.Count(file, "page/navigate") != 2 {
 		t.Error("only the first page and the typed address are navigations")
 	}
 	site.becomes("Invoice 7")
-	has(t, u.must("skill", "run", "rounds", "--json"), "rows.csv")
+	has(t, u.must("skill", "run", "rounds", "--json", "--var", "file="+scan), "rows.csv")
 	site.got(t, want...)
 }
 

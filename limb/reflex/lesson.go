@@ -111,6 +111,10 @@ func (l *Lesson) Learn(deed surface.Deed) {
 	case surface.Downloaded:
 		l.recast("file_download", "")
 	case surface.Uploaded:
+		if i >= 0 && now.Nodes[i].Hint == "file" && l.last.node.ID != deed.Node { // it was dropped there
+			l.release(now)
+			l.add(l.begin("click", deed, now, i))
+		}
 		l.recast("attach", "artifact")
 	}
 }
