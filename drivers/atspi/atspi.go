@@ -32,8 +32,9 @@ const (
 
 var (
 	registry = object{prefix + "Registry", "/org/a11y/atspi/registry"}
-	events   = []string{"object:state-changed", "object:children-changed", "object:property-change", "object:text-changed",
-		"object:selection-changed", "object:visible-data-changed", "object:row-inserted", "object:row-deleted", "object:model-changed", "window:", "document:"}
+	// Others come with each key and each frame of an animation, if a screen reader has asked for them.
+	events = strings.Fields(`Object:StateChanged Object:ChildrenChanged Object:PropertyChange Object:TextChanged Object:SelectionChanged
+		Object:VisibleDataChanged Object:RowInserted Object:RowDeleted Object:RowReordered Object:ModelChanged Object:ActiveDescendantChanged Window Document`)
 )
 
 // object is how AT-SPI refers to an element.
@@ -142,11 +143,13 @@ func (a *Access) connect(ctx context.Context) (*dbus.Conn, error) {
 		return nil, err
 	}
 	b := newBatch(ctx)
-	for _, kind := range []string{"Object", "Window", "Document"} {
-		b.ask(conn, object{"org.freedesktop.DBus", "/org/freedesktop/DBus"}, "org.freedesktop.DBus.AddMatch", nil, "type='signal',interface='"+prefix+"Event."+kind+"'")
-	}
-	for _, event := range events { // GTK 3 sends none that nobody has asked for
-		b.ask(conn, registry, prefix+"Registry.RegisterEvent", nil, event)
+	for _, event := range events {
+		rule := "type='signal',interface='" + prefix + "Event." + event + "'"
+		if kind, member, one := strings.Cut(event, ":"); one {
+			rule = "type='signal',interface='" + prefix + "Event." + kind + "',member='" + member + "'"
+		}
+		b.ask(conn, object{"org.freedesktop.DBus", "/org/freedesktop/DBus"}, "org.freedesktop.DBus.AddMatch", nil, rule)
+		b.ask(conn, registry, prefix+"Registry.RegisterEvent", nil, event+":") // GTK 3 sends none that nobody has asked for
 	}
 	if err := b.wait(); err != nil {
 		return nil, errors.Join(err, conn.Close())
@@ -206,10 +209,9 @@ func greet(ctx context.Context, conn *dbus.Conn, bus bool) error {
 // listener passes events on.
 type listener struct{ *Access }
 
-func (l listener) DeliverSignal(face, name string, signal *dbus.Signal) {
+func (l listener) DeliverSignal(face, _ string, signal *dbus.Signal) {
 	changed := l.changed.Load()
-	// These come only if another program has asked for them, and with each frame of an animation.
-	if changed == nil || !strings.HasPrefix(face, prefix+"Event.") || name == "BoundsChanged" || name == "TextCaretMoved" {
+	if changed == nil || !strings.HasPrefix(face, prefix+"Event.") {
 		return
 	}
 	if face == prefix+"Event.Window" || signal.Path == rootPath {

@@ -208,8 +208,28 @@ func (m *motion) settle(ctx context.Context, until rest) (effect, error) {
 		if left <= 0 {
 			return result, nil
 		}
-		if err := m.pause(ctx, seen, left); err != nil {
+		if result.nodes > 0 && until.tree > 0 { // a further change can only put the end off, so none needs to wake us
+			select {
+			case <-time.After(left):
+			case <-ctx.Done():
+				return effect{}, ctx.Err()
+			}
+		} else if err := m.pause(ctx, seen, left); err != nil {
 			return effect{}, err
+		}
+	}
+}
+
+// awaitNodes reports whether the tree has changed since an effect was taken, or does so within limit.
+func (m *motion) awaitNodes(ctx context.Context, taken effect, limit time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	for {
+		m.mu.Lock()
+		seen, changed := m.changes, m.effect.told > taken.told
+		m.mu.Unlock()
+		if changed || m.await(ctx, seen) != nil {
+			return changed
 		}
 	}
 }

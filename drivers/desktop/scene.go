@@ -124,19 +124,20 @@ func (s *Screen) look(ctx context.Context, glance bool, before *scene) (*surface
 }
 
 // patch returns the last view with the new text of the field that was typed in, or nil if more than that may have changed.
-func (s *Screen) patch(ctx context.Context, effect effect) *surface.View {
+// arriving is set if the field has not got all of the text yet.
+func (s *Screen) patch(ctx context.Context, effect effect) (_ *surface.View, arriving bool) {
 	last := s.scene
 	if len(s.written) != 1 || s.aim.field == nil || s.written[0].Node != effect.only || !last.tree || last.sight || last.base.Relative {
-		return nil
+		return nil, false
 	}
 	seen, w := s.motion.count(), s.written[0]
 	now, err := s.desk.access.Inspect(ctx, w.Node)
 	if w.read(now); err != nil || w.Secret || w.Holds != w.Want || len(now.Value) > maxPatched || now.State != s.aim.field.State&^surface.Offscreen {
-		return nil
+		return nil, err == nil && len(w.Holds) < len(w.Want)
 	}
 	c, err := s.survey(ctx)
 	if err != nil || c.window != last.window || c.changes != last.changes+effect.told {
-		return nil
+		return nil, false
 	}
 	patched := *last
 	patched.changes, patched.active, patched.nodes, patched.parts = c.changes, c.active, slices.Clone(last.nodes), maps.Clone(last.parts)
@@ -144,7 +145,7 @@ func (s *Screen) patch(ctx context.Context, effect effect) *surface.View {
 	p.Value = now.Value
 	patched.parts[w.Node], patched.nodes[slices.IndexFunc(last.nodes, func(n surface.Node) bool { return n.ID == w.Node })] = p, p.Node
 	s.seen, s.seenAt, s.sent = seen, time.Now(), false
-	return s.show(&patched)
+	return s.show(&patched), false
 }
 
 func (s *Screen) show(c *scene) *surface.View {

@@ -144,12 +144,17 @@ func (s *Screen) Settle(ctx context.Context, limit time.Duration) (*surface.View
 			return nil, err
 		}
 		// Text that changed its field and nothing else needs no new tree.
-		if view := s.patch(ctx, early); view != nil {
+		view, arriving := s.patch(ctx, early)
+		if view != nil {
 			s.believe()
 			view.Stirred = true
 			return view, nil
 		}
-		view, err := s.look(ctx, false, before)
+		// The application has only stopped to draw, and a look would hold up the keys that it has yet to take.
+		if arriving && s.motion.awaitNodes(ctx, early, treeQuiet) && time.Since(lull.start) < limit {
+			continue
+		}
+		view, err = s.look(ctx, false, before)
 		if err != nil {
 			return nil, err
 		}
