@@ -108,7 +108,7 @@ func TestFaultsAreFoundBeforeTheFirstStep(t *testing.T) {
 }
 
 func TestReferencesKeepTheirTypeAndSplitBatches(t *testing.T) {
-	l := &limb{answer: func(call catalog.Call) wire.Result {
+	l := &limb{answer: func(catalog.Call) wire.Result {
 		result := done
 		result.Set("elements", []any{map[string]any{"x": 7, "name": "${v}"}})
 		return result
