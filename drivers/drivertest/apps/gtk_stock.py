@@ -62,6 +62,8 @@ def items() -> Any:
     store = Gtk.ListStore(str, str)
     for n in range(ROWS):
         store.insert_with_valuesv(-1, [0, 1], [f"Item {n}", f"{n * 7} g"]) if not FOUR else store.insert_with_values(-1, [0, 1], [f"Item {n}", f"{n * 7} g"])
+    # With animations, GTK 3 often stops short on its way to a far row, whoever presses the key.
+    Gtk.Settings.get_default().set_property("gtk-enable-animations", False)
     view = Gtk.TreeView(model=store, fixed_height_mode=True)
     for n, title in enumerate(["Item", "Weight"]):
         head = Gtk.TreeViewColumn(title, Gtk.CellRendererText(), text=n)
