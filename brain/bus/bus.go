@@ -113,8 +113,10 @@ type Request struct {
 	// this one's result, with "repeated": true, and does nothing. Only if this one
 	// failed with nothing delivered does the later one run.
 	Once string
-	Env  map[string]string // the caller's display; only the built-in limb gets it
-	Dry  bool              // check everything that the brain can, then send and record nothing
+	// Whole has a repeated plan work out its outputs again from its steps, since its own record leaves them out.
+	Whole bool
+	Env   map[string]string // the caller's display; only the built-in limb gets it
+	Dry   bool              // check everything that the brain can, then send and record nothing
 	// Secrets has the values of the variables that the call names. They go to the limb, and nowhere else.
 	Secrets map[string]string
 	// Progress, unless nil, is told what a command in the brain has to say before its result. It may be called from several goroutines.

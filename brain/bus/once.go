@@ -34,7 +34,8 @@ func (b *Bus) once(ctx context.Context, req Request, limb, scope string) wire.Re
 	if first != nil {
 		// A plan that was cut short knows by itself how to go on without repeating a step.
 		outcome := b.outcome(wait, first, result)
-		if cut := req.Call.Action.Scheme == "proc" && !outcome.OK() && (outcome.Status == wire.Unknown || outcome.Error.Code == wire.Cancelled || outcome.Error.Code == wire.Offline); !cut && !untouched(outcome) {
+		cut := !outcome.OK() && (outcome.Status == wire.Unknown || outcome.Error.Code == wire.Cancelled || outcome.Error.Code == wire.Offline)
+		if replays := req.Call.Action.Scheme == "proc" && (cut || req.Whole && req.Call.Action.Verb == "run"); !replays && !untouched(outcome) {
 			outcome.Set("repeated", true)
 			return outcome
 		}

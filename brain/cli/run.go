@@ -19,12 +19,13 @@ import (
 )
 
 type runFlags struct {
-	Var   []string `help:"The value of a variable; give it once for each." placeholder:"K=V" sep:"none"`
-	On    string   `help:"The limbs to run it on: A,B or tag:T or all." placeholder:"LIMBS"`
-	Dry   bool     `help:"Check it and show its steps, and do nothing."`
-	Fresh bool     `help:"Start from the first step, even if an earlier run was cut short."`
-	Past  bool     `help:"Go on past the step whose outcome was unknown, because it did happen."`
-	From  string   `help:"Go on from this step, the first that did not happen of those whose outcome was unknown." placeholder:"STEP"`
+	Var    []string `help:"The value of a variable; give it once for each." placeholder:"K=V" sep:"none"`
+	On     string   `help:"The limbs to run it on: A,B or tag:T or all." placeholder:"LIMBS"`
+	Dry    bool     `help:"Check it and show its steps, and do nothing."`
+	Fresh  bool     `help:"Start from the first step, even if an earlier run was cut short."`
+	Resume bool     `help:"Go on with a run that was cut short, even if it began over an hour ago."`
+	Past   bool     `help:"Go on past the step whose outcome was unknown, because it did happen."`
+	From   string   `help:"Go on from this step, the first that did not happen of those whose outcome was unknown." placeholder:"STEP"`
 	sessionFlag
 
 	vars map[string]any
@@ -61,8 +62,8 @@ func (f *runFlags) read() error {
 		}
 		f.vars[name] = value
 	}
-	if f.Fresh && f.Past || f.From != "" && (f.Fresh || f.Past) {
-		return wire.Errorf(wire.BadRequest, "--fresh, --past and --from each say where to go on").Then("keep one of them")
+	if f.Fresh && (f.Past || f.Resume) || f.From != "" && (f.Fresh || f.Past) {
+		return wire.Errorf(wire.BadRequest, "--fresh, --resume, --past and --from each say where to go on").Then("keep one of them")
 	}
 	return wire.CheckSession(f.Session)
 }
@@ -70,15 +71,15 @@ func (f *runFlags) read() error {
 // command runs what an argument of proc://limbic/run stands for.
 func (f *runFlags) command(arg, value string) daemon.Command {
 	return daemon.Command{URI: catalog.RunURI, On: f.On, Session: f.Session, Dry: f.Dry,
-		Args: map[string]any{arg: value, "vars": f.vars, "fresh": f.Fresh, "past": f.Past, "from": f.From}}
+		Args: map[string]any{arg: value, "vars": f.vars, "fresh": f.Fresh, "resume": f.Resume, "past": f.Past, "from": f.From}}
 }
 
 func (c *runCmd) Run(a *app) error {
 	switch err := c.read(); {
 	case err != nil:
 		return err
-	case c.Watch && (c.Dry || c.Fresh || c.Past || c.From != "" || c.Save != ""):
-		return wire.Errorf(wire.BadRequest, "--watch does not go with --dry, --fresh, --past, --from or --save").Then("run it once with that first")
+	case c.Watch && (c.Dry || c.Fresh || c.Resume || c.Past || c.From != "" || c.Save != ""):
+		return wire.Errorf(wire.BadRequest, "--watch does not go with --dry, --fresh, --resume, --past, --from or --save").Then("run it once with that first")
 	case c.Save != "" && (c.On != "" || c.Fresh || c.Past || c.From != ""):
 		return wire.Errorf(wire.BadRequest, "--save runs nothing, so --on, --fresh, --past and --from do not apply").Then("give --on when you run it")
 	}

@@ -133,6 +133,7 @@ func (h *taskHost) Run(ctx context.Context, task *todo.Task, p *plan.Plan, key s
 	command := h.flags.command("plan", p.JSON())
 	command.Args["key"], command.Args["fresh"] = key, false // a fresh start has a new key
 	if resumed {
+		command.Args["resume"] = h.flags.Resume || task.Reopened
 		h.flags.From = "" // it names a step of one task
 	} else {
 		delete(command.Args, "from")
@@ -140,6 +141,8 @@ func (h *taskHost) Run(ctx context.Context, task *todo.Task, p *plan.Plan, key s
 	results, stepsShown := h.gather(ctx, h.caller, command)
 	for _, r := range results {
 		switch {
+		case r.Error != nil && r.Error.Code == wire.Unclear && r.Fields["failed_at"] == nil:
+			r.Error.Next = "set the task to [ ] to finish that run, and give --fresh as well for a new one from the first step"
 		case r.Status != wire.Unknown || r.Error == nil || ctx.Err() != nil:
 		case r.Fields["failed_at"] == nil:
 			r.Error.Next = "set the task to [ ] and run it again, which repeats nothing and names the step that is in doubt"
@@ -161,7 +164,7 @@ func (h *taskHost) Marked(task *todo.Task, ran bool, why *wire.Error) {
 	if why != nil {
 		args["reason"] = why.Message
 	}
-	if why != nil && (!ran || why.Code == wire.Unclear) {
+	if why != nil && (!ran || why.Code == wire.Unclear && strings.HasPrefix(why.Message, "line ")) {
 		h.report(task, daemon.Command{}, []wire.Result{wire.Failure(why, wire.No)}, false)
 	}
 	h.caller.Do(context.WithoutCancel(h.ctx), daemon.Command{URI: "log://task/mark", Args: args, Session: h.flags.Session}, func(r wire.Result) {

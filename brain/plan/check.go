@@ -22,6 +22,7 @@ type checked struct {
 	// after is for each step the latest one that it refers to, or -1.
 	after []int
 	used  map[string]bool // the steps that others refer to
+	left  string          // a ${x} that stays as it is, which the format asks for and its writer may not expect
 }
 
 // Check finds every fault that can be found without running the plan.
@@ -84,7 +85,7 @@ func (p *Plan) check(given map[string]any) (*checked, error) {
 			n, known := earlier[id]
 			after, c.used[id] = max(after, n), true
 			return standIn(step.Call, arg), known, nil
-		}}
+		}, &c.left}
 		call, _, err := step.resolve(standIns)
 		if err == nil && step.Expect != nil {
 			_, err = step.Expect.expanded(standIns)
@@ -137,9 +138,11 @@ func (s Step) resolve(in scope) (catalog.Call, map[string]any, error) {
 }
 
 func (e *Expectation) expanded(in scope) (*Expectation, error) {
-	contains, err := in.expand("", e.Contains)
+	contains, err := in.expand("contains", e.Contains)
 	if err != nil {
 		return nil, err
+	} else if e.Contains != "" && strings.TrimSpace(asText(contains)) == "" {
+		return nil, wire.Errorf(wire.BadRequest, "expect_result's contains comes to no text, which any result would pass").Then("give %.80q a value", e.Contains)
 	}
 	equals, err := in.expand("", e.Equals)
 	if err != nil {
@@ -155,14 +158,18 @@ var standIns = map[catalog.Type]any{
 	catalog.Check: `{"with":{"contains":"x"}}`,
 }
 
-// standIn is a value that an argument of this name would accept, in the action or in any part of it.
-func standIn(call, name string) any {
-	var args []catalog.Arg
+func argsOf(call string) []catalog.Arg {
 	if u, err := uri.Parse(call); err == nil {
 		if action, _, err := catalog.Lookup(u); err == nil {
-			args = slices.Clone(action.Args)
+			return action.Args
 		}
 	}
+	return nil
+}
+
+// standIn is a value that an argument of this name would accept, in the action or in any part of it.
+func standIn(call, name string) any {
+	args := argsOf(call)
 	for i := 0; i < len(catalog.Actions) && !slices.ContainsFunc(args, func(arg catalog.Arg) bool { return arg.Name == name }); i++ {
 		args = catalog.Actions[i].Args
 	}

@@ -47,7 +47,7 @@ func expectationOf(keys map[string]any) (*Expectation, error) {
 		switch name {
 		case "ok", "found":
 			// By truthiness "false" would be true, which nobody means.
-			if _, text := value.(string); text {
+			if _, text := value.(string); text || value == nil {
 				ok = false
 			} else if name == "ok" {
 				e.OK = new(truthy(value))
@@ -61,18 +61,24 @@ func expectationOf(keys map[string]any) (*Expectation, error) {
 			e.Contains, _ = value.(string)
 			ok = e.Contains != ""
 		case "equals":
-			e.Equals, ok = value.(map[string]any)
+			e.Equals, _ = value.(map[string]any)
+			ok = len(e.Equals) > 0
 		default:
 			return nil, wire.Errorf(wire.BadRequest, "expect_result has no key %.40q", name).Then(`use ok, found, contains, or equals, as in {"equals": {%.40q: ...}}`, name)
 		}
 		if !ok {
-			return nil, wire.Errorf(wire.BadRequest, "expect_result's %s cannot be that", name).Then("ok and found are true or false, contains is text, and equals is an object")
+			return nil, wire.Errorf(wire.BadRequest, "expect_result's %s cannot be that", name).Then("ok and found are true or false, contains is text, and equals is an object with a path in it")
 		}
 	}
 	return e, nil
 }
 
 func (e *Expectation) wantsFailure() bool { return e != nil && e.OK != nil && !*e.OK }
+
+// untried reports whether a step failed before it reached the application, and so shows nothing about it.
+func untried(result wire.Result) bool {
+	return result.Error != nil && slices.Contains([]wire.Code{wire.Offline, wire.Cancelled, wire.Busy}, result.Error.Code)
+}
 
 // echoes are the parts of a result that only repeat the request, or speak of it.
 var echoes = strings.Fields("status delivered seq limb via took_ms error note ok locator typed target repeated")
@@ -82,7 +88,7 @@ func (e *Expectation) judge(result wire.Result, output, args map[string]any) Ver
 	miss := func(key string, want, got any) Verdict {
 		return Verdict{Checked: e != nil, Reason: key + "_mismatch", Expected: want, Got: got}
 	}
-	if result.OK() == e.wantsFailure() || result.Status == wire.Unknown {
+	if result.OK() == e.wantsFailure() || result.Status == wire.Unknown || untried(result) && e.Equals["error.code"] == nil && e.Equals["status"] == nil {
 		return miss("ok", !e.wantsFailure(), result.OK())
 	} else if e == nil {
 		return Verdict{OK: true}

@@ -133,6 +133,7 @@ type reader struct {
 	*json.Decoder
 	text          string
 	line, counted int
+	others        []string // the keys of the step in hand that mean nothing here
 }
 
 // next moves the count to the value that comes next, and returns its first byte.
@@ -198,13 +199,18 @@ func (r *reader) plan() (*Plan, error) {
 			return r.value(name, "an object", &p.Vars)
 		case "steps":
 			return r.steps(p)
-		case "call", "uri", "with", "payload", "expect_result":
+		case "call", "uri", "with", "payload", "expect_result", "expect", "tries":
 			return r.member(&alone, name)
 		}
-		return r.Decode(new(any)) // the format allows others
+		r.others = append(r.others, name)
+		return r.Decode(new(any))
 	})
-	if p.Steps == nil && alone.Call != "" {
-		p.Steps = []Step{alone}
+	switch {
+	case err != nil:
+	case p.Steps == nil && alone.Call != "":
+		p.Steps, err = []Step{alone}, r.dropped(alone)
+	case p.Steps != nil && (alone.Call != "" || alone.Expect != nil):
+		err = wire.Errorf(wire.BadRequest, "the plan has a call or an expect_result beside its steps").Then("move that into a step")
 	}
 	return p, err
 }
@@ -217,7 +223,10 @@ func (r *reader) steps(p *Plan) error {
 	for err == nil && r.More() {
 		r.next()
 		step := Step{Line: r.line}
-		err = r.members("a step", func(name string) error { return r.member(&step, name) })
+		r.others = nil
+		if err = r.members("a step", func(name string) error { return r.member(&step, name) }); err == nil {
+			err = r.dropped(step)
+		}
 		p.Steps = append(p.Steps, step)
 	}
 	if err == nil {
@@ -257,11 +266,28 @@ func (r *reader) member(step *Step, name string) error {
 	case "line":
 		return r.value(name, "a number", &step.Line)
 	}
-	// Other keys are allowed, but a check or arguments that were silently dropped would make a false success.
-	if near := catalog.Nearest(name, stepKeys); near != "" && near != name && len(name) > 3 || slices.Contains([]string{"expect", "args", "arguments", "params"}, name) {
-		return wire.Errorf(wire.BadRequest, "a step has no key %.40q", name).Then("arguments, expect among them, go in with; checks of the result go in expect_result")
+	if near := catalog.Nearest(name, stepKeys); near != "" && near != name && len(name) > 3 || name == "expect" {
+		return noKey(name)
 	}
+	r.others = append(r.others, name)
 	return r.Decode(new(any))
+}
+
+func noKey(name string) error {
+	return wire.Errorf(wire.BadRequest, "a step has no key %.40q", name).Then("arguments, expect among them, go in with; checks of the result go in expect_result; every step runs")
+}
+
+// meant are keys by which other formats give a step arguments, checks or conditions.
+var meant = strings.Fields("args arguments params assert verify if when unless condition skip disabled enabled dry dry_run")
+
+// dropped allows a step's other keys, as the format does, but for those whose loss would make a false success.
+func (r *reader) dropped(step Step) error {
+	for _, name := range r.others {
+		if slices.Contains(meant, name) || name != "name" && slices.ContainsFunc(argsOf(step.Call), func(arg catalog.Arg) bool { return arg.Name == name }) && !slices.Contains(stepKeys, name) {
+			return noKey(name)
+		}
+	}
+	return nil
 }
 
 // JSON is the plan as Parse reads it. Lines are those of the file that it came from.

@@ -116,7 +116,7 @@ func TestReferencesKeepTheirTypeAndSplitBatches(t *testing.T) {
 	result := run(t, l, `{"vars": {"v": "tea"}, "steps": [`+click+`, {"id": "scan", "uri": "browser://page/analyze"},
 		{"call": "browser://page/click", "payload": {"x": "${scan.elements.0.x}", "y": 1}},
 		{"call": "browser://page/type", "with": {"text": "${scan.elements.0.name}"}},
-		{"call": "browser://page/type", "with": {"text": "${scan.elements.0.x} ${v} $${v}"}},
+		{"call": "browser://page/type", "with": {"text": "$${scan.elements.0.x} ${v} $${v}"}},
 		{"call": "browser://laptop/page/back"}, {"call": "desktop://laptop/screen/key?key=a"}]}`, plan.Options{})
 	if want := []string{"click+analyze", "click+type+type", "back", "key"}; !result.OK() || !slices.Equal(l.sent, want) {
 		t.Fatalf("%v; sent %q, want %q", result.Error, l.sent, want)
@@ -160,6 +160,7 @@ func TestExpectResult(t *testing.T) {
 		{`{"ok": false}`, text, "ok_mismatch"},
 		{`{"ok": false, "equals": {"error.code": "covered"}}`, failure(wire.Covered, wire.No), ""},
 		{`{"ok": false, "equals": {"error.code": "covered"}}`, failure(wire.NotFound, wire.No), "equals_mismatch"},
+		{`{"ok": false}`, failure(wire.Busy, wire.No), "ok_mismatch"},
 		{`{"ok": false}`, failure(wire.Timeout, wire.Maybe), "ok_mismatch"},
 	} {
 		l := &limb{answer: func(call catalog.Call) wire.Result {

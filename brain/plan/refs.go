@@ -1,9 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -20,6 +20,12 @@ func Literal(text string) string {
 	return reference.ReplaceAllStringFunc(text, func(found string) string { return "$" + found })
 }
 
+// In these arguments, a ${x} that names nothing would send a step astray or make a check pass; and in these it may be the code's own.
+var (
+	strict = []string{"url", "expect", "contains", "selector"}
+	code   = []string{"command", "expression", "stdin", "plan"}
+)
+
 // unset is the value of a variable that is yet to be given.
 type unset struct{}
 
@@ -28,6 +34,7 @@ type scope struct {
 	vars map[string]any
 	// result gives a part of an earlier step's result. known is false if no step has that id.
 	result func(arg, id string, path []string) (value any, known bool, err error)
+	left   *string // if not nil, gets the first ${x} that stays as it is in a text
 }
 
 func follow(value any, path []string) (any, bool) {
@@ -87,13 +94,15 @@ func (s scope) expand(arg string, value any) (_ any, err error) {
 
 // text expands one string. A result can only be the whole of it, since it comes from a screen; a variable may be a part.
 func (s scope) text(arg, text string) (any, error) {
-	var out strings.Builder
-	done := 0
+	var out, written strings.Builder
+	start, done := "", 0
 	for _, match := range reference.FindAllStringSubmatchIndex(text, -1) {
 		out.WriteString(text[done:match[0]])
+		written.WriteString(text[done:match[0]])
 		found, path := text[match[0]:match[1]], strings.Split(text[match[2]:match[3]], ".")
 		if done = match[1]; strings.HasPrefix(found, "$$") {
 			out.WriteString(found[1:])
+			written.WriteString(found[1:])
 			continue
 		}
 		value, known := s.vars[path[0]]
@@ -116,48 +125,22 @@ func (s scope) text(arg, text string) (any, error) {
 			}
 			return value, err
 		case known:
-			out.WriteString(embedded(arg, out.String(), asText(value)))
-		case arg == "url":
-			return nil, wire.Errorf(wire.BadRequest, "%.80s names no variable", found).Then("give --var %.40s=VALUE; a step's result can only be a whole value", path[0])
+			prefix, part, err := embedded(arg, written.String(), out.String(), asText(value))
+			if err != nil {
+				return nil, at(found, err)
+			}
+			start = cmp.Or(start, prefix)
+			out.WriteString(part)
+			written.WriteString("x")
+		case slices.Contains(strict, arg) || len(s.vars) > 0 && !slices.Contains(code, arg):
+			return nil, wire.Errorf(wire.BadRequest, "%.80s names no variable", found).Then("give --var %.40s=VALUE, or write $%.80s for the text itself; a step's result can only be a whole value", path[0], found)
 		default:
+			if s.left != nil && !slices.Contains(code, arg) {
+				*s.left = cmp.Or(*s.left, found)
+			}
 			out.WriteString(found)
+			written.WriteString(found)
 		}
 	}
-	return out.String() + text[done:], nil
-}
-
-// embedded keeps a variable's value from becoming a part of the code or the address around it.
-func embedded(arg, before, value string) string {
-	switch {
-	case arg == "command":
-		quoted := "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
-		quote := openQuote(before)
-		return quote + quoted + quote
-	case arg == "expression" || arg == "selector":
-		literal, _ := json.Marshal(value) // a string always is
-		if openQuote(before) != "" {
-			return strings.NewReplacer("'", `\'`, "`", "\\`", "$", `\$`).Replace(string(literal[1 : len(literal)-1]))
-		}
-		return string(literal)
-	case arg == "url" && strings.ContainsAny(before, "?#"):
-		return url.QueryEscape(value)
-	case arg == "url" && strings.Contains(strings.Replace(before, "//", "", 1), "/"):
-		return url.PathEscape(value)
-	}
-	return value
-}
-
-// openQuote returns the quotation mark that code has left open, if any.
-func openQuote(code string) (quote string) {
-	for i := 0; i < len(code); i++ {
-		switch mark := code[i : i+1]; {
-		case mark == `\` && quote != "'":
-			i++
-		case mark == quote:
-			quote = ""
-		case quote == "" && (mark == `"` || mark == "'"):
-			quote = mark
-		}
-	}
-	return quote
+	return start + out.String() + text[done:], nil
 }

@@ -23,6 +23,8 @@ type Command struct {
 	Call catalog.Call
 	Once string // a repeat with this key must return the first result, unless that delivered nothing
 	Dry  bool
+	// Whole is set if the result is judged or referred to, so that a repeat must have all of it.
+	Whole bool
 }
 
 // Doer carries out commands.
@@ -81,7 +83,9 @@ func Run(ctx context.Context, p *Plan, doer Doer, options Options) wire.Result {
 		return wire.Failure(err, wire.No)
 	}
 	r := &run{checked: c, Options: options, doer: doer, trace: []Trace{}, outputs: map[string]any{}, result: wire.Result{Status: wire.OK, Delivered: wire.No}}
-	r.result.Set("failed_at", nil)
+	if r.result.Set("failed_at", nil); c.left != "" {
+		r.result.Set("left_as_text", fmt.Sprintf("%.80s", c.left))
+	}
 	if err := r.rehearse(ctx); err != nil {
 		r.result.Fail(err)
 	} else if !r.Dry {
@@ -119,7 +123,7 @@ func (r *run) rehearse(ctx context.Context) error {
 		if r.Dry {
 			_, payload, _ := r.Steps[i].resolve(scope{r.vars, func(_, id string, path []string) (any, bool, error) { // stand-ins were checked
 				return "${" + strings.Join(append([]string{id}, path...), ".") + "}", true, nil
-			}})
+			}, nil})
 			r.note(i, payload, wire.Result{Status: wire.OK, Delivered: wire.No, Limb: result.Limb}, Verdict{OK: true})
 		}
 	}
@@ -137,7 +141,7 @@ func (r *run) scope() scope {
 			return nil, true, wire.Errorf(wire.NotFound, "the result of %s has no %.80s", id, strings.Join(path, ".")).Then("check that step with expect_result, or correct the path")
 		}
 		return value, true, nil
-	}}
+	}, nil}
 }
 
 // advance sends the batch that starts at step i, which has been tried so many times. It returns the same of the step to go on from.
@@ -165,7 +169,7 @@ func (r *run) advance(ctx context.Context, i, tries int) (int, int) {
 			place += "+"
 		}
 	}
-	results, past := r.send(ctx, calls, place), false
+	results, past := r.send(ctx, calls, place, r.used[r.id(i)] || r.Steps[i].Expect != nil), false
 	for n, result := range results {
 		j := i + n
 		step := r.Steps[j]
@@ -225,8 +229,8 @@ func again(call catalog.Call, step Step, result wire.Result, tries int) bool {
 }
 
 // send makes one round trip, and returns a result for each call up to the first that failed.
-func (r *run) send(ctx context.Context, calls []catalog.Call, place string) []wire.Result {
-	command := Command{Call: calls[0]}
+func (r *run) send(ctx context.Context, calls []catalog.Call, place string, needed bool) []wire.Result {
+	command := Command{Call: calls[0], Whole: needed}
 	if r.Key != "" {
 		command.Once = r.Key + "/" + place
 	}
@@ -295,7 +299,7 @@ func (r *run) note(i int, payload map[string]any, result wire.Result, verdict Ve
 func (r *run) fail(ctx context.Context, i int, payload map[string]any, result wire.Result, verdict Verdict) {
 	r.note(i, payload, result, verdict)
 	cause := result.Error
-	if cause == nil || verdict.Checked && r.Steps[i].Expect.wantsFailure() && result.Status != wire.Unknown {
+	if cause == nil || verdict.Checked && r.Steps[i].Expect.wantsFailure() && result.Status != wire.Unknown && !untried(result) {
 		cause = verdict.err()
 	}
 	r.result.Set("failed_at", r.id(i))

@@ -2,9 +2,11 @@ package runs
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"limbic/brain/bus"
 	"limbic/brain/plan"
@@ -13,6 +15,9 @@ import (
 
 // Kind is that of the journal's records about runs. Their payload is a Record.
 const Kind = "run"
+
+// staleAfter is how long a run goes on unasked. Later, what it read may be out of date, and the same command may mean next month's payment.
+const staleAfter = time.Hour
 
 // Record says how far a run has come.
 type Record struct {
@@ -27,6 +32,40 @@ type Record struct {
 	Resumed  bool        `json:"resumed,omitempty"`
 	Past     []string    `json:"past,omitempty"`
 	Again    []string    `json:"again,omitempty"`
+	// Began is when it started, or when a person last said to go on with it.
+	Began time.Time `json:"began,omitzero"`
+	// Inner is set if it stopped inside a process that it called, whose steps are then the ones in doubt.
+	Inner bool `json:"inner,omitempty"`
+}
+
+// decision is the key under which a context takes past and from to the process that they are about.
+type decision struct{}
+
+// goOn prepares the record of a run that is resumed, and returns the context to resume it in.
+func (r *Record) goOn(ctx context.Context, p *plan.Plan, a args, unasked bool) (context.Context, error) {
+	if outer, ok := ctx.Value(decision{}).(args); ok && r.Status == wire.Unknown {
+		a.Past, a.From = outer.Past, outer.From
+	}
+	if a.Resume || a.Past || a.From != "" {
+		r.Began = time.Now()
+	} else if unasked && time.Since(r.Began) > staleAfter {
+		return nil, wire.Errorf(wire.Unclear, "a run of this plan that began at %s was cut short, and what it read may be out of date", r.Began.Local().Format("2006-01-02 15:04")).
+			Then("give resume (--resume) to finish that run, or fresh (--fresh) for a new one from the first step")
+	}
+	if r.Inner {
+		return context.WithValue(ctx, decision{}, a), nil
+	}
+	return context.WithValue(ctx, decision{}, nil), r.decide(p, a)
+}
+
+// inner reports whether a run's outcome is unknown because that of a process which it called is.
+func inner(result wire.Result) bool {
+	traces, _ := result.Fields["trace"].([]plan.Trace)
+	if len(traces) == 0 || result.Status != wire.Unknown {
+		return false
+	}
+	last := traces[len(traces)-1]
+	return strings.HasPrefix(last.URI, "proc://") && last.Result.Fields["failed_at"] != nil
 }
 
 // decide takes in what a person has found out about the steps whose outcome was unknown.
@@ -55,6 +94,9 @@ func (s *Service) keys(job bus.Job, p *plan.Plan, vars map[string]any, key strin
 	for i := range steps {
 		steps[i].Line, steps[i].Title = 0, ""
 	}
+	if job.Once != "" { // it names the run, and a process that was changed meanwhile must not start again
+		steps = nil
+	}
 	session, _, _ := strings.Cut(job.Session, wire.MCPPrefix)
 	same, _ := json.Marshal([]any{steps, p.Vars, vars, session, cmp.Or(key, job.Once)}) // all came from JSON
 	digest := s.Journal.Digest(string(same))
@@ -73,7 +115,7 @@ func (s *Service) fan(job bus.Job, keyOn func(string) string, a args) string {
 		for _, limb := range fan.Limbs {
 			_, last, _ := s.earlier(keyOn(limb), job.Session) // that limb's own job reports it
 			cut := last.Status == "" || last.Error != nil && last.Error.Code == wire.Cancelled && !last.Resumed
-			if last.Open && last.Fan != "" && !a.Fresh && (cut || a.Past || a.From != "") {
+			if last.Open && last.Fan != "" && !a.Fresh && (cut || a.Resume || a.Past || a.From != "") {
 				fan.Decided = last.Fan
 			}
 		}

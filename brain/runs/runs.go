@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"limbic/brain/bus"
 	"limbic/brain/journal"
@@ -38,7 +39,7 @@ type Service struct {
 
 type args struct {
 	Name, Skill, Plan, Vars, Key, From string
-	Dry, Fresh, Past                   bool
+	Dry, Fresh, Past, Resume           bool
 }
 
 // Handle is the bus.Handler of proc://.
@@ -109,7 +110,7 @@ type Doer struct {
 
 // Do implements plan.Doer.
 func (d Doer) Do(ctx context.Context, command plan.Command) wire.Result {
-	return d.Job.Do(ctx, bus.Request{Call: command.Call, Once: command.Once, Dry: command.Dry, Session: d.Session})
+	return d.Job.Do(ctx, bus.Request{Call: command.Call, Once: command.Once, Whole: command.Whole, Dry: command.Dry, Session: d.Session})
 }
 
 func (s *Service) run(ctx context.Context, job bus.Job, a args) (wire.Result, error) {
@@ -138,15 +139,25 @@ func (s *Service) run(ctx context.Context, job bus.Job, a args) (wire.Result, er
 	if err != nil {
 		return wire.Result{}, err
 	}
-	resumed := (record.Open || fan != "" && record.Fan == fan || a.Key != "" && id != "") && !a.Fresh && !record.Idle
-	if !resumed {
-		id, record = rand.Text(), Record{}
+	resumed := (record.Open || fan != "" && record.Fan == fan || a.Key+job.Once != "" && id != "") && !a.Fresh && !record.Idle
+	switch called := ctx.Value(decision{}) != nil; {
+	case resumed:
+		if ctx, err = record.goOn(ctx, p, a, job.Once == "" && (record.Open || a.Key == "")); err != nil && called {
+			doubt := wire.Failure(err, wire.Maybe) // so that the plan that called it stays where it is
+			doubt.Set("failed_at", record.FailedAt)
+			return doubt, nil
+		} else if err != nil {
+			return wire.Result{}, err
+		}
+	case (a.Past || a.From != "" || a.Resume && !record.Idle) && a.Key == "" && (fan == "" || fan == job.Fan().ID):
+		return wire.Result{}, wire.Errorf(wire.BadRequest, "no run with these steps, variables, limb and session was cut short, so there is none to go on with").
+			Then("give the same as before, or leave out past, from and resume to start from the first step")
+	default:
+		id, record = rand.Text(), Record{Began: time.Now()}
 	}
-	if err := record.decide(p, a); err != nil {
-		return wire.Result{}, err
-	}
+	began := record.Began
 	note := func(record Record) error {
-		record.Fan = fan
+		record.Fan, record.Began = fan, began
 		payload, _ := json.Marshal(record) // plain data
 		_, err := s.Journal.Append(journal.Entry{Kind: Kind, URI: job.Call.Action.URI(), Limb: job.Limb, Session: job.Session, ID: id, Once: key, Payload: payload})
 		return err
@@ -157,7 +168,7 @@ func (s *Service) run(ctx context.Context, job bus.Job, a args) (wire.Result, er
 	options.Key, options.Past, options.Again = "run:"+id, record.Past, record.Again
 	result := plan.Run(ctx, p, Doer{Job: job}, options)
 
-	end := Record{Name: name, Resumed: resumed, Idle: !result.OK() && result.Delivered == wire.No && !resumed, Open: open(result, resumed), Status: result.Status, Error: result.Error, Past: record.Past, Again: record.Again}
+	end := Record{Name: name, Inner: inner(result), Resumed: resumed, Idle: !result.OK() && result.Delivered == wire.No && !resumed, Open: open(result, resumed), Status: result.Status, Error: result.Error, Past: record.Past, Again: record.Again}
 	end.FailedAt, _ = result.Fields["failed_at"].(string)
 	if err := note(end); err != nil {
 		result.Spoil("its end cannot be journaled", err)

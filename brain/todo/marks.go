@@ -29,10 +29,7 @@ func (q *Queue) change(write bool, choose func(*File) []byte) error {
 				return nil, err
 			}
 		}
-		if changed = choose(q.parsed); changed != nil {
-			q.parsed = nil // its tasks are about to be changed
-		}
-		return changed, nil
+		return choose(q.parsed), nil
 	}
 	if q.Path != "" {
 		return edit(q.Path, write, parse)
@@ -46,10 +43,10 @@ func (q *Queue) change(write bool, choose func(*File) []byte) error {
 
 // mark changes a task, here and in the file, if the file still has it as it was read.
 func (q *Queue) mark(t *Task, mark Mark, id string) (marked bool, err error) {
-	words := t.words()
+	was := *t // t may be the file's own, and a write may be tried again
 	err = q.change(true, func(f *File) []byte {
 		i := slices.IndexFunc(f.Tasks, func(now *Task) bool {
-			return now.ID == t.ID && now.Mark == t.Mark && now.copied == t.copied && now.Title == t.Title && now.words() == words && now.held() == t.held()
+			return now.ID == was.ID && now.Mark == was.Mark && now.copied == was.copied && now.words == was.words && now.held() == t.held()
 		})
 		if marked = i >= 0; !marked {
 			return nil
@@ -57,7 +54,7 @@ func (q *Queue) mark(t *Task, mark Mark, id string) (marked bool, err error) {
 		t.twins = len(slices.DeleteFunc(slices.Clone(f.Tasks), func(other *Task) bool {
 			return other == f.Tasks[i] || other.ID != "" || other.Mark != Open || other.Title != t.Title
 		}))
-		return f.with(f.Tasks[i], mark, id)
+		return f.set(f.Tasks[i], mark, id)
 	})
 	if err != nil || !marked {
 		return false, err
@@ -71,8 +68,8 @@ func (t *Task) held() bool {
 	return t.below(func(above *Task) bool { return above.Mark != Done && (!above.Heading || !above.pending()) })
 }
 
-func (q *Queue) remember(t *Task, reopened bool) *memo {
-	m := &memo{id: t.ID, title: t.Title, words: t.words(), mark: Running, twins: t.twins, reopened: reopened}
+func (q *Queue) remember(t *Task) *memo {
+	m := &memo{id: t.ID, title: t.Title, words: t.words, mark: Running, twins: t.twins, reopened: t.Reopened}
 	q.ran = append(slices.DeleteFunc(q.ran, func(old *memo) bool { return old.id == m.id }), m)
 	return m
 }
@@ -83,14 +80,16 @@ func (q *Queue) read() (f *File, err error) {
 		if err := q.change(false, func(now *File) []byte { f = now; return nil }); err != nil {
 			return nil, err
 		}
-		prose := ours.ReplaceAllString(f.text, "")
-		t, m := q.amiss(f, prose != q.prose)
+		if f == q.mended {
+			return f, nil
+		}
+		t, m := q.amiss(f, f.prose != q.prose)
 		if t == nil {
-			q.prose = prose
+			q.prose, q.mended = f.prose, f
 			return f, nil
 		}
 		mark := m.mark
-		if mark == Done && !t.Heading && t.words() != m.words { // what it says now has not been done
+		if mark == Done && !t.Heading && t.words != m.words { // what it says now has not been done
 			mark = Waiting
 		}
 		marked, err := q.mark(t, mark, m.id)
@@ -108,7 +107,7 @@ func (q *Queue) read() (f *File, err error) {
 
 // amiss finds a task whose mark is not what it should be. edited says that more than marks and ids have changed.
 func (q *Queue) amiss(f *File, edited bool) (*Task, *memo) {
-	byID, unnamed := map[string][]*Task{}, map[string][]*Task{}
+	byID, unnamed := make(map[string][]*Task, len(f.Tasks)), make(map[string][]*Task, len(f.Tasks))
 	for _, t := range f.Tasks {
 		if byID[t.ID] = append(byID[t.ID], t); t.ID == "" && t.Mark == Open {
 			unnamed[t.Title] = append(unnamed[t.Title], t)
@@ -121,7 +120,7 @@ func (q *Queue) amiss(f *File, edited bool) (*Task, *memo) {
 			// Of copies, it is the one that says the same and has our mark. A mark that a person has set stays.
 			t := slices.MaxFunc(named, func(a, b *Task) int { return cmp.Compare(m.likeness(a), m.likeness(b)) })
 			m.twins, m.owed = len(twins), m.owed && t.pending() && t.Mark != m.mark
-			if m.owed || m.reopened && edited && t.Mark == Open && m.mark != Open && t.words() == m.words {
+			if m.owed || m.reopened && edited && t.Mark == Open && m.mark != Open && t.words == m.words {
 				return t, m
 			}
 			m.reopened = m.reopened && t.Mark != Open
@@ -131,8 +130,14 @@ func (q *Queue) amiss(f *File, edited bool) (*Task, *memo) {
 			q.ran = slices.DeleteFunc(q.ran, func(other *memo) bool { return other == m })
 		}
 	}
+	undone := map[*Task]bool{}
 	for _, t := range f.Tasks {
-		if t.Heading && t.pending() && !slices.ContainsFunc(f.Tasks, func(other *Task) bool { return other.Parent == t && other.Mark != Done }) &&
+		if t.Parent != nil && t.Mark != Done {
+			undone[t.Parent] = true
+		}
+	}
+	for _, t := range f.Tasks {
+		if t.Heading && t.pending() && !undone[t] &&
 			slices.ContainsFunc(q.ran, func(m *memo) bool {
 				return byID[m.id] != nil && byID[m.id][0].below(func(above *Task) bool { return above == t })
 			}) {
@@ -143,7 +148,7 @@ func (q *Queue) amiss(f *File, edited bool) (*Task, *memo) {
 }
 
 func (m *memo) likeness(t *Task) (score int) {
-	if t.words() == m.words {
+	if t.words == m.words {
 		score += 4
 	}
 	switch t.Mark {

@@ -50,6 +50,8 @@ type Queue struct {
 	ran    []*memo
 	prose  string // the file as it was last read, without marks and ids
 	parsed *File
+	mended *File // it has every mark that it should
+	timed  *File // its tasks have been checked, and know when they are ready
 	warned string
 }
 
@@ -73,7 +75,7 @@ func Refused(err error) bool { return wire.Is(err, wire.Negated) || wire.Is(err,
 func (q *Queue) Check(f *File) error {
 	sound := map[string]bool{}
 	for _, task := range f.Pending() {
-		words := task.words()
+		words := task.words
 		if sound[words] = true; q.sound[words] && task.fault == nil {
 			continue
 		}
@@ -138,8 +140,27 @@ func (q *Queue) Work(ctx context.Context) (f *File, err error) {
 
 // look reads the file, and returns the task to run now, or else how long to wait before one may be.
 func (q *Queue) look() (f *File, next *Task, wait time.Duration, err error) {
+	if f, err = q.read(); err != nil || f != q.timed {
+		if wait, err = q.review(f, err); q.timed == nil {
+			return f, nil, wait, err
+		}
+	}
+	for _, task := range f.Pending() {
+		if task.held() {
+			continue
+		} else if wait = time.Until(task.ready); wait > 0 {
+			return f, nil, wait, nil
+		}
+		delete(q.since, task.ID+task.words)
+		return f, new(*task), 0, nil
+	}
+	return f, nil, 0, nil
+}
+
+// review checks a file that someone else has written, and times its tasks. For a fault, it says how long to wait before that counts.
+func (q *Queue) review(f *File, err error) (wait time.Duration, _ error) {
 	before, now := q.since, time.Now()
-	q.since = map[string]time.Time{}
+	q.since, q.timed = map[string]time.Time{}, nil
 	left := func(what string, settle time.Duration) time.Duration {
 		since, seen := before[what]
 		if !seen && before != nil { // what is there at the start is meant
@@ -148,35 +169,29 @@ func (q *Queue) look() (f *File, next *Task, wait time.Duration, err error) {
 		q.since[what] = since
 		return max(since.Add(settle).Sub(now), 0)
 	}
-	if f, err = q.read(); err == nil {
+	if err == nil {
 		err = q.Check(f)
 	}
 	if err != nil {
 		if wait = left(err.Error(), q.Settle); wait > 0 {
-			return f, nil, wait, nil
+			return wait, nil
 		} else if !q.Watch {
-			return f, nil, 0, err
+			return 0, err
 		} else if q.warned != err.Error() {
 			q.warned = err.Error()
 			q.Host.Warn(q.warned + " (no task runs until then)")
 		}
-		return f, nil, 0, nil
+		return 0, nil
 	}
-	q.warned = ""
+	q.warned, q.timed = "", f
 	for _, task := range f.Pending() {
 		settle := q.Settle
 		if task.unfinished {
 			settle *= unfinishedFactor
 		}
-		remains := left(task.ID+task.words(), settle)
-		if next == nil && !task.held() {
-			next, wait = task, remains
-		}
+		task.ready = now.Add(left(task.ID+task.words, settle))
 	}
-	if wait > 0 {
-		next = nil
-	}
-	return f, next, wait, nil
+	return 0, nil
 }
 
 // take runs one task, unless it has changed since it was read.
@@ -187,7 +202,7 @@ func (q *Queue) take(ctx context.Context, t *Task) error {
 	} else if id == "" || t.copied {
 		id = newID()
 	}
-	reopened := id == t.ID && was == Open
+	t.Reopened = id == t.ID && was == Open
 	var a attempt
 	var resumed bool
 	p, err := t.Plan()
@@ -210,7 +225,7 @@ func (q *Queue) take(ctx context.Context, t *Task) error {
 		a.Open = resumed
 		return errors.Join(err, statefile.Save(q.attemptPath(id), a))
 	}
-	m := q.remember(t, reopened)
+	m := q.remember(t)
 	q.Host.Marked(t, true, nil)
 	results := q.Host.Run(ctx, t, p, a.Key, resumed)
 	mark, decided := outcome(results, resumed)
@@ -232,7 +247,7 @@ func (q *Queue) take(ctx context.Context, t *Task) error {
 	if err := statefile.Save(q.attemptPath(id), a); err != nil {
 		return err
 	}
-	m.mark, m.owed, t.Mark = mark, true, mark
+	m.mark, m.owed, t.Mark, q.mended = mark, true, mark, nil
 	_, _ = q.read() // it writes the mark; the next look reports a fault, and tries again
 	if t.Mark = m.mark; t.Mark != mark {
 		why = wire.Errorf(wire.Unclear, "line %d: the task was changed while it ran", t.Line).Then("what it said before was done; set it to [ ] to run it as it is now")

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -43,8 +44,9 @@ const URN = "urn:limbic:task:"
 type File struct {
 	Tasks []*Task // in the order of their lines, nested ones too
 
-	data []byte
-	text string
+	data  []byte
+	text  string
+	prose string // without marks and ids
 }
 
 // Task is an item with a mark.
@@ -56,9 +58,13 @@ type Task struct {
 	Parent *Task  // the task that it is nested in, if any
 	// Heading is set if it only groups the tasks that are nested in it, and so has no plan.
 	Heading bool
+	// Reopened is set on a task that runs if it had its id and [ ], as a person leaves one that is to go on.
+	Reopened bool
 
 	head       bullets.Line // without the mark
 	body       []bullets.Line
+	words      string    // stands for what it says, wherever it is and however it is marked
+	ready      time.Time // when it will have stayed the same for long enough to run
 	nested     bool
 	fault      error
 	mark, id   [2]int // where they are in the text, or where the id is to go
@@ -80,7 +86,7 @@ func Parse(data []byte) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{data: data, text: text}
+	f := &File{data: data, text: text, prose: ours.ReplaceAllString(text, "")}
 	if !bytes.Equal(f.encode(text), data) {
 		return nil, wire.Errorf(wire.BadRequest, "line 1: the file's encoding would not survive a mark").Then("save the file as UTF-8")
 	}
@@ -111,8 +117,12 @@ func Parse(data []byte) (*File, error) {
 			return nil, line.Errorf("this step or expectation belongs to no task").Then(`indent it under a line like "- [ ] Pay the rent"`)
 		}
 	}
-	owners := map[string]*Task{}
 	for _, task := range f.Tasks {
+		words := []string{task.Title}
+		for _, line := range task.body {
+			words = append(words, line.Text)
+		}
+		task.words = strings.Join(words, "\n")
 		if task.nested && !task.has(bullets.Line.Acts) {
 			_, err := task.Plan()
 			task.Heading = wire.Is(err, wire.Unclear)
@@ -120,14 +130,21 @@ func Parse(data []byte) (*File, error) {
 		last := task.last()
 		after := text[last.Offset+len(last.Text):]
 		task.unfinished = !strings.ContainsAny(after, "\r\n") || len(strings.TrimSpace(after)) == 1 // a bullet alone
+	}
+	findCopies(f.Tasks)
+	return f, nil
+}
+
+func findCopies(tasks []*Task) {
+	owners := map[string]*Task{}
+	for _, task := range tasks {
 		if owner := owners[task.ID]; owner == nil || owner.Mark == Open && task.Mark != Open {
 			owners[task.ID] = task
 		}
 	}
-	for _, task := range f.Tasks {
+	for _, task := range tasks {
 		task.copied = task.ID != "" && owners[task.ID] != task
 	}
-	return f, nil
 }
 
 func newTask(line bullets.Line, parent *Task, markEnd int) *Task {
@@ -226,24 +243,30 @@ func (t *Task) sentence() (plan.Step, error) {
 	return plan.Step{Call: command.URI, With: command.Args, Line: t.Line}, nil
 }
 
-// words stands for what the task says, wherever it is and however it is marked.
-func (t *Task) words() string {
-	said := []string{t.Title}
-	for _, line := range t.body {
-		said = append(said, line.Text)
-	}
-	return strings.Join(said, "\n")
-}
-
-// with returns the file's bytes with a task's mark and id changed.
-func (f *File) with(t *Task, mark Mark, id string) []byte {
+// set changes a task's mark and id, and returns the file's bytes. It spares a long file from being parsed again for each mark.
+func (f *File) set(t *Task, mark Mark, id string) []byte {
 	comment := f.text[t.id[0]:t.id[1]]
 	if id != t.ID {
 		if comment = "<!-- " + URN + id + " -->"; t.ID == "" {
 			comment = " " + comment
 		}
 	}
-	return f.encode(f.text[:t.mark[0]] + string(rune(mark)) + f.text[t.mark[1]:t.id[0]] + comment + f.text[t.id[1]:])
+	upToID := f.text[:t.mark[0]] + string(rune(mark)) + f.text[t.mark[1]:t.id[0]] + comment
+	f.text = upToID + f.text[t.id[1]:]
+	shift, oldID := len(upToID)-t.id[1], t.ID
+	t.Mark, t.ID, t.copied, t.mark[1], t.id = mark, id, false, t.mark[0]+1, [2]int{len(upToID) - len(strings.TrimPrefix(comment, " ")), len(upToID)}
+	var related []*Task
+	for _, other := range f.Tasks {
+		if other.Line > t.Line {
+			other.mark, other.id = [2]int{other.mark[0] + shift, other.mark[1] + shift}, [2]int{other.id[0] + shift, other.id[1] + shift}
+		}
+		if other.ID != "" && (other.ID == id || other.ID == oldID) {
+			related = append(related, other)
+		}
+	}
+	findCopies(related)
+	f.data = f.encode(f.text)
+	return f.data
 }
 
 // encode saves text the way that the file was saved.

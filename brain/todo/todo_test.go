@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -119,14 +120,21 @@ func keepsItsBytes(t *testing.T, data []byte) {
 		}
 		return
 	}
+	all, _ := Parse(data) // gets every mark in turn
 	for i, task := range f.Tasks {
 		_, _ = task.Plan()
-		marked := f.with(task, Failed, "n3w")
+		if again, err := Parse(all.set(all.Tasks[i], Failed, fmt.Sprint("n", i/2))); err != nil || !slices.EqualFunc(all.Tasks, again.Tasks, func(a, b *Task) bool {
+			return a.mark == b.mark && a.id == b.id && a.Mark == b.Mark && a.ID == b.ID && a.copied == b.copied && a.words == b.words
+		}) {
+			t.Fatalf("%q, marked up to task %d, is not what a new reading gives: %v", data, i, err)
+		}
+		alone, _ := Parse(data)
+		marked := alone.set(alone.Tasks[i], Failed, "n3w")
 		again, err := Parse(marked)
 		if err != nil || len(again.Tasks) != len(f.Tasks) {
 			t.Fatalf("%q is another file once marked: %q, %v", data, marked, err)
 		}
-		if now := again.Tasks[i]; now.Mark != Failed || now.ID != "n3w" || now.words() != task.words() {
+		if now := again.Tasks[i]; now.Mark != Failed || now.ID != "n3w" || now.words != task.words {
 			t.Fatalf("%q has %+v once marked", data, now)
 		}
 		if task.ID != "" || task.mark[1]-task.mark[0] > 1 || bytes.Contains(data, []byte("n3w")) {

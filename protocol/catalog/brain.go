@@ -23,6 +23,7 @@ var (
 		{Name: "vars", Type: Object, Typed: true, Help: "the values of its variables"},
 		{Name: "dry", Type: Boolean, Help: "check it and show its steps"},
 		{Name: "fresh", Type: Boolean, Help: "start from the first step, even if an earlier run was cut short"},
+		{Name: "resume", Type: Boolean, Help: "go on with a run that was cut short, even if it began over an hour ago"},
 		{Name: "past", Type: Boolean, Help: "go on past the step whose outcome was unknown, because it did happen"},
 		{Name: "from", Type: String, Help: "after an unknown outcome, the id of the first step that did not happen"},
 		{Name: "key", Type: String, Help: "a later run of the plan with this key repeats none of its steps, even if it has ended"},
