@@ -26,6 +26,8 @@ var (
 	digest   = regexp.MustCompile(`digest:[0-9a-f]{64}`)
 	login    = regexp.MustCompile(`^([a-zA-Z]+://)?[^/?#]*@`)
 	windowID = regexp.MustCompile(`^w\d+$`)
+	// credential matches a parameter of an address that lets its holder in. A short key or code is more likely a choice.
+	credential = regexp.MustCompile(`(?i)[?&#;]([\w.-]*(token|secret|password|passwd|pwd|api[_-]?key|signature|credential|sessionid|jwt)=[^&#]+|(key|code|sig|auth|sid|session|ticket)=[^&#]{16,})`)
 )
 
 // done is a command with its result.
@@ -321,10 +323,17 @@ func (r *replay) finish(action *catalog.Action, args map[string]any) (err error)
 	return err
 }
 
-// hideLogin makes a variable of the credentials in a step's address.
+// hideLogin makes variables of the credentials in a step's address.
 func (l *Lesson) hideLogin(args map[string]any) {
-	address, _ := args["url"].(string)
-	if found := login.FindStringSubmatch(address); found != nil {
-		args["url"] = found[1] + l.variable(nil, "login", "the name and password in its address were not kept") + "@" + address[len(found[0]):]
+	address, ok := args["url"].(string)
+	if !ok {
+		return
 	}
+	if found := login.FindStringSubmatch(address); found != nil {
+		address = found[1] + l.variable(nil, "login", "the name and password in its address were not kept") + "@" + address[len(found[0]):]
+	}
+	args["url"] = credential.ReplaceAllStringFunc(address, func(pair string) string {
+		name, _, _ := strings.Cut(pair, "=")
+		return name + "=" + l.variable(name, "token", "the "+name[1:]+" in its address was not kept")
+	})
 }

@@ -1,6 +1,7 @@
 package reflex
 
 import (
+	"cmp"
 	"image"
 	"slices"
 	"strings"
@@ -28,6 +29,9 @@ func (t *tree) durable(i int) (loc Locator, sure bool) {
 		}
 	}
 	loc = t.plainly(i)
+	whole := loc.Name
+	loc = t.uncounted(i, loc)
+	loc.Name = cmp.Or(loc.Name, iconOf(t.Nodes[i]))
 	rivals := t.matches(loc, nil, t.all())
 	item := t.itemOf(i)
 	// A row that the node itself names adds nothing.
@@ -35,7 +39,7 @@ func (t *tree) durable(i int) (loc Locator, sure bool) {
 	if item >= 0 {
 		row := t.Nodes[item:t.end[item]]
 		first := slices.IndexFunc(row, func(n surface.Node) bool { return tellsRow(n) && !ordinal(n.Name) })
-		inRow = first >= 0 && row[first].Name != loc.Name || first < 0 && t.identity(item) != "" && item != i
+		inRow = first >= 0 && row[first].Name != whole || first < 0 && t.rowName(item, i) != "" && item != i
 	}
 	inDialog := t.around(i, func(n surface.Node) bool { return strings.HasSuffix(n.Role, "dialog") && lasting(n.Name) == n.Name }) >= 0
 	if len(rivals) == 1 && rivals[0] == i && !inRow && !inDialog && (loc.Name != "" || t.parent[i] < 0) {
@@ -79,7 +83,7 @@ func (t *tree) plainly(i int) Locator {
 	node := t.Nodes[i]
 	loc := Locator{Role: node.Role, Name: node.Name, Exact: true}
 	if node.Name == "" && t.itemOf(i) == i {
-		loc.Name = t.identity(i)
+		loc.Name = t.rowName(i, -1)
 	}
 	return loc
 }
@@ -99,15 +103,25 @@ func (t *tree) around(i int, passes func(surface.Node) bool) int {
 // contexts lists the nodes that a within might name for node i, the best first.
 func (t *tree) contexts(i int, inRow, unique bool) (list []int) {
 	for item := t.itemOf(i); item >= 0; item = t.itemOf(t.parent[item]) {
-		if item != i && (inRow || item != t.itemOf(i)) {
-			list = append(list, item)
-		}
 		texts := slices.DeleteFunc(span(item+1, t.end[item]), func(j int) bool {
 			node := t.Nodes[j]
 			return j == i || !tellsRow(node) || t.end[j] > j+1 || t.itemOf(j) != item
 		})
+		texts = t.byWorth(item, texts)
+		// The item goes by its first text, so it takes that text's place in the order.
+		name, ahead := t.plainly(item).Name, 0
+		if at := slices.IndexFunc(texts, func(j int) bool { return t.Nodes[j].Name == name }); at > 0 {
+			ahead = min(at, maxAnchors)
+		}
+		own := item != i && t.rowName(item, i) == t.identity(item) && (inRow || item != t.itemOf(i))
+		if own || !unique {
+			list = append(list, texts[:ahead]...)
+		}
+		if own {
+			list = append(list, item)
+		}
 		if inRow || !unique {
-			list = append(list, texts[:min(len(texts), maxAnchors)]...)
+			list = append(list, texts[ahead:min(len(texts), maxAnchors)]...)
 		}
 	}
 	var nameless []int
@@ -123,10 +137,12 @@ func (t *tree) contexts(i int, inRow, unique bool) (list []int) {
 	if unique {
 		return list
 	}
-	// The text before it on its line, then its heading.
-	if j := i - 1; j >= 0 && t.Nodes[j].Role == "text" {
-		list = append(list, j)
+	// The texts before it on its line, then its heading.
+	from := i
+	for from > max(0, i-maxAnchors) && t.Nodes[from-1].Role == "text" && (from == i || t.Nodes[from-1].Box.Max.Y > t.Nodes[i].Box.Min.Y) {
+		from--
 	}
+	list = append(list, t.byWorth(-1, span(from, i))...)
 	for j := i - 1; j >= 0; j-- {
 		if t.Nodes[j].Role == "heading" {
 			list = append(list, j)

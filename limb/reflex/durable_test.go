@@ -9,9 +9,10 @@ import (
 	"testing"
 
 	"limbic/drivers/surface"
+	"limbic/protocol/wire"
 )
 
-// sketch makes a tree of lines such as "  button Save", each on a line of its own on the screen. A * marks the target.
+// sketch makes a tree of lines such as "  button Save", each on a line of its own on the screen. A * marks the target, and a ~ a clue.
 func sketch(lines string) (t *tree, target int) {
 	view := &surface.View{HasTree: true}
 	for i, line := range strings.Split(lines, "\n") {
@@ -23,6 +24,9 @@ func sketch(lines string) (t *tree, target int) {
 		node := surface.Node{ID: surface.ID(i + 1), Depth: len(line) - len(strings.TrimLeft(line, " ")), Role: role, Name: name, Box: image.Rect(0, 20*i, 90, 20*i+20)}
 		if role == "button" || role == "link" || role == "clickable" {
 			node.State = surface.Control
+		}
+		if clue, ok := strings.CutPrefix(name, "~"); ok {
+			node.Name, node.Hint, node.State = "", clue, node.State|surface.Clue
 		}
 		view.Nodes = append(view.Nodes, node)
 	}
@@ -55,6 +59,18 @@ func TestADurableLocatorFindsItsElementOrNothing(t *testing.T) {
 		{"a dialog", "dialog Rename\n button OK*", "button OK\ndialog Rename\n button OK*", "dialog Delete all\n button OK"},
 		{"a section", "heading Billing\nbutton Edit\nheading Shipping\nbutton Edit*", "heading Shipping\nbutton Edit*\nheading Billing\nbutton Edit", "heading Billing\nbutton Edit"},
 		{"no name", "item\n text Tea\n button*\nitem\n text Jam\n button", "item\n text Jam\n button\nitem\n text Tea\n button Buy\n button*", "item\n text Tea\n button Buy"},
+		{"a state first", "row\n cell Shipped\n cell Ada\n button Undo\nrow\n cell Pending\n cell Bo\n button Undo*",
+			"row\n cell Pending\n cell Cy\n button Undo\nrow\n cell Pending\n cell Bo\n button Undo*", "row\n cell Pending\n cell Cy\n button Undo"},
+		{"a date and a price first", "row\n cell 2 Jan 2027\n cell $7.00\n link Edit\n cell Bo\n button Undo*",
+			"row\n cell 3 Jan 2027\n cell $8.00\n link Edit\n cell Bo\n button Undo*", "row\n cell 2 Jan 2027\n cell $7.00\n link Edit\n cell Cy\n button Undo"},
+		{"a column of kinds", "row\n cell Fruit\n cell Fig\n button Buy\nrow\n cell Fruit\n cell Plum\n button Buy\nrow\n cell Drink\n cell Tea\n button Buy*",
+			"row\n cell Drink\n cell Gin\n button Buy\nrow\n cell Drink\n cell Tea\n button Buy*", "row\n cell Drink\n cell Gin\n button Buy"},
+		{"a customer before the number", "row\n cell Ada\n cell Order 104\n button Pay*",
+			"row\n cell Ada\n cell Order 105\n button Pay\nrow\n cell Ada\n cell Order 104\n button Pay*", "row\n cell Ada\n cell Order 105\n button Pay"},
+		{"icons", "item\n text Tea\n button ~fa-pen\n button ~fa-solid fa-box*\n button ~fa-trash",
+			"item\n text Tea\n button ~x7 fa-box*\n button ~fa-trash", "item\n text Tea\n button ~fa-pen\n button ~fa-solid fa-box-open"},
+		{"a counter", "navigation\n listitem\n  link Inbox (3)*", "navigation\n listitem\n  link Inbox*", "navigation\n listitem\n  link Inbox old (3)"},
+		{"no counter", "link Report (3)*", "link Report (2)\nlink Report (3)*", "link Report (2)"},
 		{"two tables", "table Due\n row\n  cell Ada\n  button Pay*\ntable Old\n row\n  cell Ada\n  button Pay",
 			"table Old\n row\n  cell Ada\n  button Pay\ntable Due\n row\n  cell Ada\n  button Pay*", "table Due\n row\n  cell Bo\n  button Pay\ntable Old\n row\n  cell Ada\n  button Pay"},
 	} {
@@ -74,6 +90,33 @@ func TestARowIsNeverKnownByItsPosition(t *testing.T) {
 	twins, i := sketch("row\n cell 1\n cell Tea\n button Remove\nrow\n cell 2\n cell Tea\n button Remove*")
 	if loc, sure := twins.durable(i); sure || len(finds(t, twins, loc)) != 2 {
 		t.Errorf("got %v, want one that is ambiguous", loc.args(&Secrets{}))
+	}
+}
+
+func TestALessonKeepsNothingConfidential(t *testing.T) {
+	for _, label := range []string{"Password", "API token", "CVV", "Verification code"} {
+		page, _ := sketch("item\n textbox " + label + "\n button Show")
+		page.Nodes[1].State, page.Nodes[1].Value = surface.Control|surface.Editable, "hunter2"
+		lesson := NewSession(&Secrets{}, 0).NewLesson(false, "")
+		lesson.Learn(surface.Deed{Act: surface.Wrote, View: page.View, Node: 2, Text: "hunter2"})
+		lesson.Learn(surface.Deed{Act: surface.Clicked, View: page.View, Node: 3, Button: "left"})
+		if steps := lesson.Steps(0); len(steps) != 2 || steps[0].Ask == "" || strings.Contains(fmt.Sprint(steps), "hunter2") {
+			t.Errorf("%s: %v", label, steps)
+		}
+	}
+}
+
+func TestKeysInADesktopsOpenListAreNoSteps(t *testing.T) {
+	page, _ := sketch("combobox Country")
+	page.Nodes[0].State = surface.Control
+	lesson := NewSession(&Secrets{}, 0).NewLesson(true, "")
+	for _, key := range []string{"Escape", "ArrowDown"} {
+		lesson.Learn(surface.Deed{Act: surface.Clicked, View: page.View, Node: 1, Button: "left"})
+		lesson.Learn(surface.Deed{Act: surface.Struck, View: page.View, Chord: wire.Chord{Key: key}})
+	}
+	lesson.Learn(surface.Deed{Act: surface.Chose, View: page.View, Node: 1, Text: "Ghana"})
+	if lesson.End(); lesson.Len() != 1 || lesson.Steps(0)[0].Action != "select" {
+		t.Errorf("got %v", lesson.Steps(0))
 	}
 }
 

@@ -2,6 +2,7 @@ package reflex
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +19,14 @@ const (
 	// consequence is how long after a step a change of the screen is still put down to it.
 	consequence = 5 * time.Second
 )
+
+// privateLabel names a field that shows what is typed, though that must not be kept.
+var privateLabel = regexp.MustCompile(`(?i)\b(token|secret|(api|access|private|licen[cs]e|recovery)[ _-]?key|cv[vc]2?|pin|otp|2fa|ssn|pesel|passcode|card number|numer karty|` +
+	`(security|verification|one-time|authentication|recovery|backup|sms) code|kod (sms|blik|weryfikacyjny)|(seed|recovery) phrase)\b`)
+
+func confidential(n surface.Node) bool {
+	return n.State.Has(surface.Password) || secretLabel.MatchString(n.Name) || privateLabel.MatchString(n.Name)
+}
 
 // Lesson turns what a person does into the steps that would do it again. It is the same for every
 // surface. A step may be revised until the next one begins.
@@ -307,11 +316,11 @@ func (l *Lesson) write(deed surface.Deed, now *tree, i int) {
 	step := &l.held[0]
 	maps.DeleteFunc(step.Args, func(name string, _ any) bool { return name == "text" || name == "clear" })
 	switch {
-	case deed.Secret || step.Action == "secret":
+	case deed.Secret || step.node.State.Has(surface.Password) || step.Action == "secret":
 		step.Action, step.Ask = "secret", "env"
 	case deed.Act == surface.Chose || step.node.Role == "slider":
 		step.Action, step.Args["value"] = "select", deed.Text
-	case deed.Private || step.Ask != "" || secretLabel.MatchString(step.node.Name) || l.secrets.struck(deed.Text) != deed.Text:
+	case deed.Private || step.Ask != "" || confidential(step.node) || l.secrets.struck(deed.Text) != deed.Text:
 		step.Args["clear"], step.Ask, step.Note = true, "text", "it may be confidential, so it was not recorded"
 	default:
 		step.Args["clear"], step.Args["text"] = true, deed.Text
@@ -351,7 +360,14 @@ func (l *Lesson) press(deed surface.Deed, now *tree, i int) {
 		chord.Key = strings.ToLower(chord.Key)
 	}
 	inField := editable(node) || node.State.Has(surface.NativeList) || l.desk && node.Role == "combobox"
+	// A replay selects without opening the list, so keys that moved in it would go to whatever has the focus.
+	inList := l.desk && len(l.held) == 1 && l.held[0].Action == "click" && l.held[0].node.Role == "combobox" && !editable(node) && chord.Hold == 0
 	switch _, unknown := wire.ParseChord(chord.Key); {
+	case inList && chord.Key == "Escape":
+		l.held = nil
+		return
+	case inList && chord.Key != "Enter" && edits(chord, node):
+		return
 	case chord == wire.Chord{Key: "Enter"} && editable(node) && node.Hint == "multiline" && strings.TrimSpace(node.Value) != "":
 		enter := l.begin("key", deed, now, i)
 		enter.Args["key"], l.enter = chord.Key, &enter

@@ -76,12 +76,8 @@ func (t *tree) rank(i int, loc Locator, name, role string, fits fit) int {
 	const partial, sameWords, exact = 1, 2, 3
 	grade := exact
 	if loc.Exact && node.Name != loc.Name && (name != "" || loc.Selector == "") {
-		own := node.Name
-		if own == "" && t.itemOf(i) == i {
-			own = t.identity(i)
-		}
 		// With no name given, only what has none matches.
-		if grade = sameWords; strings.TrimRight(fold(own), ":* ") != strings.TrimRight(name, ":* ") || name == "" {
+		if grade = sameWords; !t.answersTo(i, name) {
 			return 0
 		}
 	} else if name != "" && node.Name != loc.Name {

@@ -9,6 +9,8 @@ const NOT_TEXT = setOf('button submit reset image file checkbox radio hidden');
 const MASKED = 'data-masked';
 /** Fields that were ever masked, so that "show password" reveals nothing here. @type {WeakSet<El>} */
 const passwords = new WeakSet();
+// A page that shows a password may do so in a new field, of which only the label tells.
+const PASSWORD_LABEL = /^((new|old|current|confirm|repeat|your) )?(password|passphrase|passwort|hasło|contraseña|mot de passe|senha)[:* ]*(show|hide)?$/i;
 /** @param {El} el */
 function isPassword(el) {
   if (el.localName !== 'input' && el.localName !== 'textarea') return false;

@@ -98,10 +98,28 @@ const aboutToShow = (el) => el.getAnimations().some(({ playState }) => playState
 /** @param {El} el */
 const isModal = (el) => el.matches(MODAL) && el.checkVisibility({ visibilityProperty: true, opacityProperty: true });
 
+const STRIPE = /(^|[-_])(odd|even)$/, CARD = /(^|[\s_-])(card|item|entry|tile|result|\w+[-_]row)($|\s)/i, LIST = /(list|cards|rows|items|results)($|\s)/i;
+const MAX_LONE_CARD = 12; // rows
+/** Whether two siblings come from one template, though one may be striped or marked. @param {El} el @param {El | null} other */
+function isAlike(el, other) {
+  if (other?.localName !== el.localName) return false;
+  if (other.classList[0] === el.classList[0]) return true;
+  return el.childElementCount > 1 && el.childElementCount === other.childElementCount
+    && [...el.classList].some((word) => other.classList.contains(word) || (STRIPE.test(word) && STRIPE.test(other.classList[0] ?? '')))
+    && [...el.children].every((child, i) => child.localName === other.children[i].localName && child.classList[0] === other.children[i].classList[0]);
+}
+
+/** Whether the markup says that a wrapper is the only card of its list. @param {El} el @param {number} first its first row */
+function isLoneCard(el, first) {
+  const list = plain(el.parentElement);
+  return list?.childElementCount === 1 && rows.length - first <= MAX_LONE_CARD && (CARD.test(el.getAttribute('class') ?? '') || LIST.test(`${list.getAttribute('id')} ${list.getAttribute('class')}`))
+    && !rows.slice(first).some((row) => row.state & EDITABLE || /^(item|listitem|row)$/.test(row.role));
+}
+
 /** Whether a bare wrapper is one of a series, each with its own text and controls. @param {El} el @param {number} first its first row */
 function isCard(el, first) {
   if (rows.length - first < 2 || rows.length - first >= 60) return false;
-  const alike = [el.previousElementSibling, el.nextElementSibling].map(plain).some((other) => other?.localName === el.localName && other.classList[0] === el.classList[0]);
+  const alike = [el.previousElementSibling, el.nextElementSibling].map(plain).some((other) => isAlike(el, other)) || isLoneCard(el, first);
   const content = alike ? rows.slice(first) : [];
   return content.some((row) => row.state & CONTROL && !(row.state & EDITABLE)) && content.some((row) => (row.state & CONTROL ? row.value : row.name));
 }
@@ -170,10 +188,11 @@ function walk(css) {
     let row;
     if (role || clickable || scrolls || matched || named) {
       endRun();
+      const name = control || attributed || role === 'heading' || CAPTIONS[tag] ? nameOf(subject, role) : '';
+      if (role === 'textbox' && PASSWORD_LABEL.test(name)) passwords.add(subject);
       const state = (control ? stateOf(subject, role) : attributed && el.ariaSelected === 'true' ? SELECTED : 0) | inherited
         | (cursor === 'not-allowed' ? DISABLED : 0) | (scrolls ? SCROLLABLE : 0) | (subject === focus ? FOCUSED : 0)
         | joint(display !== 'inline' || rows.at(-1)?.role !== 'text') | (matched ? MATCHED : 0);
-      const name = control || attributed || role === 'heading' || CAPTIONS[tag] ? nameOf(subject, role) : '';
       rows.push(row = { node: subject, depth: depth++, role, name, state, clip,
         value: control || role === 'progressbar' || role === 'meter' ? valueOf(subject, role) : '', hint: role && hintOf(subject, role) });
     } else if (labelled) endRun();
