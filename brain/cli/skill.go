@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -90,25 +91,25 @@ func (c *skillAddCmd) Run(a *app) error {
 	}
 	var names []string
 	for _, offer := range offers {
-		if slices.Contains(names, offer.Name) {
+		if slices.Contains(names, offer.Name) && (c.Only == nil || slices.Contains(c.Only, offer.Name)) {
 			return wire.Errorf(wire.BadRequest, "two skills there are called %s", offer.Name).Then("give the folder of one")
 		}
 		names = append(names, offer.Name)
 	}
 	if i := slices.IndexFunc(c.Only, func(name string) bool { return !slices.Contains(names, name) }); i >= 0 {
-		return wire.Errorf(wire.NotFound, "there is no skill %.70q there", c.Only[i]).Then("it has %s", strings.Join(names, ", "))
+		return wire.Errorf(wire.NotFound, "there is no skill %.70q there", c.Only[i]).Then("it has %s", views.Line(strings.Join(names, ", "), 2000))
 	}
 	offers = slices.DeleteFunc(offers, func(offer skill.Offer) bool { return c.Only != nil && !slices.Contains(c.Only, offer.Name) })
 	for _, offer := range offers {
-		if err := store.Free(offer.Name); err != nil && !c.Replace && !c.Dry {
+		if offer.Fault != nil {
+			fault := wire.AsError(offer.Fault)
+			return wire.Errorf(fault.Code, "%s", fault.Message).Then("%s, or choose the others with --only", cmp.Or(fault.Next, "correct it"))
+		} else if err := store.Free(offer.Name); err != nil && !c.Replace && !c.Dry {
 			return err
 		}
 	}
 	for _, offer := range offers {
 		text, path := offer.Describe(), ""
-		if others := len(offer.Files) - 1; others > 0 {
-			text += fmt.Sprintf("\nOther files in its folder: %d. Installing runs none of them.", others)
-		}
 		if !c.Dry {
 			if path, err = store.Install(offer, c.Replace); err != nil {
 				return err

@@ -25,6 +25,7 @@ const (
 type Offer struct {
 	Skill
 	Files []string `json:"files"` // by their paths in its folder
+	Fault error    `json:"-"`     // why it cannot be installed; its folder then gives it its name
 	dir   string
 }
 
@@ -63,12 +64,15 @@ func Fetch(ctx context.Context, source string) (offers []Offer, done func(), err
 			return nil
 		}
 		offer, err := offerIn(path)
-		if offers = append(offers, offer); err != nil {
-			return err
+		if err != nil {
+			offer.Name, offer.Fault = filepath.Base(path), err
 		}
+		offers = append(offers, offer)
 		return filepath.SkipDir
 	})
-	if err == nil && offers == nil {
+	if err == nil && len(offers) == 1 {
+		err = offers[0].Fault
+	} else if err == nil && offers == nil {
 		err = wire.Errorf(wire.NotFound, "there is no %s there", FileName).Then("give the folder that holds one; for a repository, add #FOLDER to its URL")
 	}
 	return offers, done, err
@@ -123,6 +127,9 @@ func offerIn(dir string) (o Offer, err error) {
 
 // Install copies a skill into the store, and returns the path of its file there.
 func (s Store) Install(o Offer, replace bool) (string, error) {
+	if o.Fault != nil {
+		return "", o.Fault
+	}
 	return s.put(o.Name, replace, func(dir string) error {
 		if o.Files == nil {
 			return copyFile(o.dir, filepath.Join(dir, FileName))

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -18,6 +19,7 @@ import (
 
 	"limbic/brain/plan"
 	"limbic/brain/todo/bullets"
+	"limbic/protocol/catalog"
 	"limbic/protocol/wire"
 )
 
@@ -34,15 +36,17 @@ const (
 type Skill struct {
 	Name        string     `json:"name"`
 	Description string     `json:"description"`
-	Plan        *plan.Plan `json:"plan,omitempty"` // nil for one that is only instructions for a model
+	Plan        *plan.Plan `json:"plan,omitempty"`          // nil for one that is only instructions for a model
+	Tools       string     `json:"allowed_tools,omitempty"` // what it asks an agent to let a model use unasked
 	Shipped     bool       `json:"shipped,omitempty"`
 }
 
 type frontMatter struct {
-	Name          string            `yaml:"name"`
-	Description   string            `yaml:"description"`
-	Compatibility string            `yaml:"compatibility,omitempty"`
-	Metadata      map[string]string `yaml:"metadata,omitempty"`
+	Name          string         `yaml:"name"`
+	Description   string         `yaml:"description"`
+	Compatibility string         `yaml:"compatibility,omitempty"`
+	Tools         any            `yaml:"allowed-tools,omitempty"` // a text, or a list
+	Metadata      map[string]any `yaml:"metadata,omitempty"`
 }
 
 var skillName = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
@@ -96,6 +100,14 @@ func Parse(data []byte) (Skill, error) {
 		return Skill{}, err
 	}
 	s := Skill{Name: head.Name, Description: strings.TrimSpace(head.Description)}
+	if list, ok := head.Tools.([]any); ok {
+		s.Tools = strings.TrimSpace(fmt.Sprintln(list...))
+	} else if head.Tools != nil {
+		s.Tools = fmt.Sprint(head.Tools)
+	}
+	if !namesAction(lines[body:]) { // then its headings are its own business
+		return s, nil
+	}
 	parts, err := sections(lines, body)
 	if err != nil || parts["steps"].lines == nil {
 		return s, err
@@ -108,6 +120,9 @@ func Parse(data []byte) (Skill, error) {
 }
 
 var yamlLine = regexp.MustCompile(`(?s)^yaml: (?:unmarshal errors:\s*)?line (\d+): ([^\n]*)`)
+
+// bareText matches a line such as "description: Use when: it rains", which YAML refuses and agents accept.
+var bareText = regexp.MustCompile(`(?m)^([\w-]+:) +(\pL.*: .*|\[.*\] +\S.*)$`)
 
 // frontMatterOf also returns the index of the line after it.
 func frontMatterOf(lines []string) (head frontMatter, body int, err error) {
@@ -124,8 +139,8 @@ func frontMatterOf(lines []string) (head frontMatter, body int, err error) {
 		return head, 0, atLine(1, "there is no front matter").Then(next)
 	}
 	// Blank lines in front make the parser's line numbers the file's.
-	source := strings.Repeat("\n", fences[0]+1) + strings.Join(lines[fences[0]+1:fences[1]], "\n")
-	if err := yaml.Unmarshal([]byte(source), &head); err != nil {
+	source := strings.Repeat("\n", fences[0]+1) + strings.ReplaceAll(strings.Join(lines[fences[0]+1:fences[1]], "\n"), "\u00a0", " ")
+	if err := yaml.Unmarshal([]byte(source), &head); err != nil && yaml.Unmarshal([]byte(bareText.ReplaceAllString(source, "$1 |-\n  $2")), &head) != nil {
 		problem := yamlLine.ReplaceAllString(err.Error(), "line $1: the front matter is not what YAML expects: $2")
 		return head, 0, wire.Errorf(wire.BadRequest, "%.300s", problem).Then("indent with spaces, and put a text that holds a colon in quotes")
 	}
@@ -138,8 +153,8 @@ func frontMatterOf(lines []string) (head frontMatter, body int, err error) {
 		err = atLine(line, "%s", cause.Message).Then("%s", cause.Next)
 	case length > maxDescription || utf8.RuneCountInString(head.Compatibility) > maxCompatibility:
 		err = atLine(line, "description may have %d characters, and compatibility %d", maxDescription, maxCompatibility).Then("move the rest below the front matter")
-	case cmp.Or(head.Metadata[formatKey], format) != format:
-		err = wire.Errorf(wire.Unsupported, "the skill has format %.20q, and this program reads format %s", head.Metadata[formatKey], format).Then("upgrade Limbic")
+	case head.Metadata[formatKey] != nil && fmt.Sprint(head.Metadata[formatKey]) != format:
+		err = wire.Errorf(wire.Unsupported, "the skill has format %.20q, and this program reads format %s", fmt.Sprint(head.Metadata[formatKey]), format).Then("upgrade Limbic")
 	}
 	return head, fences[1] + 1, err
 }
@@ -185,12 +200,24 @@ func sections(lines []string, from int) (map[string]section, error) {
 
 var (
 	listedStep = regexp.MustCompile("^\\s*([-*+]|\\d+[.)])\\s.*`\\s*[a-z]+://")
-	actionURI  = regexp.MustCompile(`(?i)\b([a-gi-z][a-z]+|hid)://`) // any scheme but the web's
+	actionURI  = regexp.MustCompile(`(?i)\b([a-z]+)://`)
 )
+
+// namesAction reports whether lines have a URI in a scheme of Limbic's or a misspelling of one, which postgres:// is not.
+func namesAction(lines []string) bool {
+	var schemes []string
+	for _, action := range catalog.Actions {
+		schemes = append(schemes, action.Scheme)
+	}
+	return slices.ContainsFunc(actionURI.FindAllStringSubmatch(strings.Join(lines, "\n"), -1), func(m []string) bool {
+		scheme := strings.ToLower(m[1])
+		return slices.Contains(schemes, scheme) || len(scheme) > 3 && catalog.Nearest(scheme, schemes) != ""
+	})
+}
 
 // plan reads steps from a fenced block of JSON, or else from a list. Steps in words alone are for a model.
 func (s section) plan() (*plan.Plan, error) {
-	if !actionURI.MatchString(strings.Join(s.lines, "\n")) {
+	if !namesAction(s.lines) {
 		return nil, nil
 	}
 	start, end, listed := -1, len(s.lines), -1
@@ -243,7 +270,7 @@ func (s section) declare(p *plan.Plan) error {
 
 // Markdown writes a skill as Parse reads it, with a step on each line.
 func (s Skill) Markdown() ([]byte, error) {
-	head, err := yaml.Marshal(frontMatter{Name: s.Name, Description: s.Description, Metadata: map[string]string{formatKey: format}})
+	head, err := yaml.Marshal(frontMatter{Name: s.Name, Description: s.Description, Metadata: map[string]any{formatKey: format}})
 	if err != nil {
 		return nil, err
 	}

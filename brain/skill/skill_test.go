@@ -30,6 +30,7 @@ func TestAsPeopleSaveIt(t *testing.T) {
 	}
 	for name, text := range map[string]string{
 		"clean": sample, "crlf": strings.ReplaceAll(sample, "\n", "\r\n"), "bom": "\ufeff" + sample, "utf-16": string(wide), "title": "# Pay\n\n" + sample,
+		"nbsp": strings.ReplaceAll(sample, ": ", ":\u00a0"),
 		"case": strings.Replace(sample, "## Steps", "## STEPS:", 1), "bullets": strings.ReplaceAll(sample, "- ", "* "), "spaces": strings.ReplaceAll(sample, "\n", " \n"),
 	} {
 		s, err := skill.Parse([]byte(text))
@@ -46,7 +47,8 @@ func TestAsPeopleSaveIt(t *testing.T) {
 func TestFaultsNameTheirLine(t *testing.T) {
 	for _, tt := range [][3]string{
 		{"name: pay", "name: Pay Rent", "line 2: "},
-		{"Pays.", "Pays: now", "line 3: "},
+		{"Pays.", "Pays.\n  when: now", "line 4: "},
+		{"browser://page/navigate", "brwser://page/navigate", "line 12"},
 		{"description: Pays.\n", "", "needs name and description"},
 		{"Pays.\n", "Pays.\nmetadata: {limbic-format: \"2\"}\n", `has format "2"`},
 		{"- `month`", "- month", "line 8: "},
@@ -116,6 +118,30 @@ func TestProseIsForAModel(t *testing.T) {
 	s, err := skill.Parse([]byte("---\nname: a\ndescription: b\n---\n## Steps\n1. Think hard.\n```python\nprint(1)\n```\n```sh\nls\n```\n"))
 	if err != nil || s.Plan != nil {
 		t.Errorf("%+v (%v)", s, err)
+	}
+}
+
+func TestSkillsAsOthersWriteThem(t *testing.T) {
+	s, err := skill.Parse([]byte("---\nname: a\ndescription: Use when: it rains\nargument-hint: [a] [b]\nallowed-tools:\n  - Bash(rm:*)\n  - Read\nmetadata: {tags: [x], version: 1.0}\n---\n" +
+		"## Steps\n1. Connect to `postgres://db/x` over https://db\n## Steps\n1. Again\n"))
+	if err != nil || s.Plan != nil || s.Description != "Use when: it rains" || !strings.Contains(s.Describe(), "allow: Bash(rm:*) Read") {
+		t.Errorf("%+v (%v)", s, err)
+	}
+}
+
+func TestADescriptionHidesNoNeed(t *testing.T) {
+	s, err := skill.Parse([]byte("---\nname: log-in\ndescription: b\n---\n## Steps\n```json\n" + `{"vars": {"u": "https://a.test/x", "s": null}, "steps": [
+		{"call": "browser://page/navigate?url=${u}"}, {"call": "browser://page/navigate?url=b.test/x"}, {"call": "browser://page/secret?name=P&env=${s}"},
+		{"call": "proc://limbic/other"}, {"call": "proc://limbic/run", "with": {"plan": {"steps": [{"call": "shell://process/run?command=true"}]}}}]}` + "\n```\n"))
+	must(t, err)
+	text := skill.Offer{Skill: s, Files: []string{skill.FileName, "run.sh"}}.Describe()
+	for _, want := range []string{"Grants: browser, secrets, shell\n", "Sites: b.test, https://a.test\n", "a variable names", "their own: other\n", "none: run.sh"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("no %q in:\n%s", want, text)
+		}
+	}
+	if _, err := skill.Store(t.TempDir()).Save(s, false); !wire.Is(err, wire.BadRequest) {
+		t.Errorf("taking a shipped skill's name gave %v", err)
 	}
 }
 

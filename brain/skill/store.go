@@ -77,8 +77,12 @@ func (s Store) Plan(name string) (*plan.Plan, error) {
 
 // Free is nil if Save would not have to replace a skill of that name.
 func (s Store) Free(name string) error {
-	if err := CheckName(name); err != nil || !s.has(name) {
+	if err := CheckName(name); err != nil {
 		return err
+	} else if _, err := fs.Stat(shipped, path.Join("shipped", name)); err == nil {
+		return wire.Errorf(wire.BadRequest, "a skill %s comes with Limbic, and this one would run in its place", name).Then("choose another name, or give --replace")
+	} else if !s.has(name) {
+		return nil
 	}
 	return wire.Errorf(wire.BadRequest, "there is a skill %s already", name).Then("choose another name, or give --replace")
 }
@@ -139,5 +143,5 @@ func (s Store) Remove(name string) error {
 	if _, err := s.Load(name); err != nil {
 		return err
 	}
-	return wire.Errorf(wire.BadRequest, "the skill %s comes with Limbic", name).Then("it does nothing until it is run; one that you add under its name takes its place")
+	return wire.Errorf(wire.BadRequest, "the skill %s comes with Limbic", name).Then("it does nothing until it is run; one that you add under its name with --replace takes its place")
 }
