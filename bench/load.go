@@ -84,6 +84,7 @@ func (l *loader) path(path, prefix string, depth int) error {
 	case depth > 0 && (strings.HasPrefix(base, ".") || base == "node_modules"):
 		return nil
 	case depth > 0 && (err != nil || !info.IsDir()) && !isPlan && !isTODO && base != strings.ToLower(skill.FileName):
+		warnIfCases(path, "its name is not *.json or *todo*.md")
 		return nil
 	case err != nil:
 		return badFile(path, err)
@@ -131,10 +132,13 @@ func (l *loader) folder(dir, prefix string, depth int) error {
 	case depth > maxDepth:
 		return wire.Errorf(wire.TooLarge, "%s is more than %d folders deep", dir, maxDepth).Then("name a folder nearer to the cases")
 	case holdsReport(dir):
-		return nil
+		entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return slices.Contains(reportFiles, entry.Name()) })
 	}
 	// A skill's other files are its own business.
 	if i := slices.IndexFunc(entries, func(entry fs.DirEntry) bool { return strings.EqualFold(entry.Name(), skill.FileName) }); i >= 0 {
+		for _, other := range slices.Concat(entries[:i], entries[i+1:]) {
+			warnIfCases(filepath.Join(dir, other.Name()), "it is in a skill's folder")
+		}
 		entries = entries[i : i+1]
 	}
 	for _, entry := range entries {
@@ -143,6 +147,23 @@ func (l *loader) folder(dir, prefix string, depth int) error {
 		}
 	}
 	return nil
+}
+
+// warnIfCases tells of a file that is passed over, if it holds a plan or a task with steps.
+func warnIfCases(path, why string) {
+	kind := strings.ToLower(filepath.Ext(path))
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || !slices.Contains([]string{".json", ".md", ".markdown", ".txt"}, kind) {
+		return
+	}
+	data, _ := readFile(path, plan.MaxSize) // what cannot be read holds none
+	p, err := plan.Parse(data)
+	file, _ := todo.Parse(data)
+	if err == nil && len(p.Steps) > 0 || file != nil && slices.ContainsFunc(file.Tasks, func(task *todo.Task) bool {
+		p, err := task.Plan()
+		return err == nil && len(p.Steps) > 0 && p.Steps[0].Line != task.Line
+	}) {
+		fmt.Fprintf(os.Stderr, "bench: %s has steps, but is left out: %s\n", views.Line(path, 400), why)
+	}
 }
 
 func (l *loader) add(name, path string, p *plan.Plan) {

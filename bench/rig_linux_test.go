@@ -164,7 +164,9 @@ func openPages(t *testing.T) *pages {
 			<-r.Context().Done()
 			return
 		}
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		if w.Header().Set("Content-Type", "text/html; charset=utf-8"); r.URL.Path == "/gone" {
+			w.WriteHeader(http.StatusNotFound)
+		}
 		_, _ = fmt.Fprint(w, `<title>&lt;/title&gt;&lt;script&gt;alert(1)&lt;/script&gt;</title><p id=n></p><p>]]&gt; &lt;img src=x&gt;</p>
 			<form><label>User <input name=user></label><label>Password <input type=password name=pw></label><button>Go</button></form>
 			<script>n.textContent = document.cookie || localStorage.seen ? "Again" : "First"; document.cookie = "seen=1"; localStorage.seen = 1</script>`)

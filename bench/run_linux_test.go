@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"limbic/brain/suite"
@@ -34,22 +35,26 @@ func TestTheDemoCasesPassAndLeaveNothing(t *testing.T) {
 	u.leftNothing()
 }
 
+// Package cases shows that each case passes under all seven other breaks, so here one bystander is enough.
 func TestEachBreakFailsItsCaseAlone(t *testing.T) {
-	t.Parallel()
-	for _, way := range cases.Breaks {
-		t.Run(way.Name, func(t *testing.T) {
-			t.Parallel()
-			u, want := newUser(t), demoStatuses()
-			want[way.Case] = suite.Failed
-			u.bench(exitFailed, "run", "--out", "out", "--break", way.Name)
-			for _, o := range u.ended("out", want).Cases {
-				if e := o.Evidence; o.Name == way.Case && (o.FailedAt == "" || e.Screen == "" || e.Screenshot == "" || len(e.Journal) == 0) {
+	owner := newUser(t, "LIMBIC_GRANTS=browser,browser.upload,secrets", "LIMBIC_HEADLESS=true")
+	owner.serve()
+	var all sync.WaitGroup
+	for i, way := range cases.Breaks {
+		// Most wait out a timeout, so all go at once, whatever the number of processors.
+		all.Go(func() {
+			t.Run(way.Name, func(t *testing.T) {
+				u, bystander := &user{T: t, Machine: owner.Machine}, cases.Breaks[(i+1)%len(cases.Breaks)].Case
+				u.bench(exitFailed, "run", way.Case, bystander, "--out", way.Name, "--break", way.Name, "--parallel", "1")
+				o := u.ended(way.Name, statuses{way.Case: suite.Failed, bystander: suite.Passed}).Cases[0]
+				if e := o.Evidence; o.FailedAt == "" || e.Screen == "" || e.Screenshot == "" || len(e.Journal) == 0 {
 					t.Errorf("the failure at %q lacks evidence: %+v", o.FailedAt, e)
 				}
-			}
-			u.has(u.read("out/report.html"), `src="data:image/`)
+				u.has(u.read(way.Name+"/report.html"), `src="data:image/`)
+			})
 		})
 	}
+	all.Wait()
 }
 
 func TestADesktopCaseBringsItsDesktop(t *testing.T) {
@@ -75,6 +80,17 @@ func TestAFolderOfEveryKindRunsIsolated(t *testing.T) {
 	if got := u.read("tests/TODO.md"); got != todo {
 		t.Errorf("the TODO.md is now %q", got)
 	}
+}
+
+func TestNoCasePassesOrIsLeftOutUnnoticed(t *testing.T) {
+	u, site := newUser(t), openPages(t)
+	u.write("tests/gone.json", steps("browser://page/navigate?url=${base}/gone"))
+	u.write("tests/meant.json", steps("browser://page/navigate?url=${base}/gone&expect=text~First"))
+	u.write("tests/none.json", steps(firstVisit, "browser://page/find?name=Nowhere&timeout=100ms"))
+	u.write("tests/smoke.md", "- [ ] Ping\n  - `"+ping+"`\n")
+	u.write("tests/report.json", `{"format": "limbic-bench-report", "version": 1, "cases": []}`)
+	u.has(u.bench(exitFailed, "run", "tests", "--out", "out", "--url", site.URL), "smoke.md has steps, but is left out", "status 404", "found nothing")
+	u.ended("out", statuses{"gone": suite.Failed, "meant": suite.Passed, "none": suite.Failed})
 }
 
 func TestBadInputIsRefusedBeforeAnythingRuns(t *testing.T) {

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -124,6 +127,12 @@ func (r *run) one(ctx context.Context, c *checked, limb string) Outcome {
 		cancel()
 	}
 	traces, _ := result.Fields["trace"].([]plan.Trace)
+	if last := len(traces) - 1; result.OK() && last >= 0 {
+		if err := unnoticed(t.Plan, traces[last]); err != nil {
+			result, traces[last].Verdict.OK = wire.Failure(err, result.Delivered), false
+			result.Set("failed_at", traces[last].ID)
+		}
+	}
 	if outcome.Status, outcome.Steps = Passed, len(traces); result.OK() {
 		return outcome
 	}
@@ -133,6 +142,22 @@ func (r *run) one(ctx context.Context, c *checked, limb string) Outcome {
 	}
 	t.explain(ctx, &outcome, result, traces)
 	return outcome
+}
+
+// unnoticed is the bad news in a case's last step, if that has no check. An error page or an
+// empty search is an answer to a plan, which may go on from it, but no way for a test to end.
+func unnoticed(p *plan.Plan, last plan.Trace) error {
+	call, err := catalog.Resolve(last.URI, last.Payload)
+	if i := p.Index(last.ID); i < 0 || p.Steps[i].Expect != nil || err == nil && call.Args["expect"] != nil {
+		return nil
+	}
+	const next = "if that is right, say so with the step's expect or expect_result"
+	if status, _ := strconv.Atoi(fmt.Sprint(last.Result.Fields["http_status"])); status >= http.StatusBadRequest { // with none it is zero
+		return wire.Errorf(wire.LoadFailed, "the last step got the HTTP status %d, and has no check", status).Then(next)
+	} else if last.Result.Fields["found"] == false {
+		return wire.Errorf(wire.NotFound, "the last step found nothing, and has no check").Then(next)
+	}
+	return nil
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
