@@ -3,6 +3,7 @@ package desktop
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"limbic/protocol/wire"
@@ -93,7 +94,11 @@ func (s *Screen) input(ctx context.Context, send func(context.Context) (wire.Del
 	s.via = d.driver.Via()
 	delivered, err := drive(ctx, d, send)
 	if cause := context.Cause(ctx); err != nil && wire.Is(cause, wire.Busy) {
-		err = cause
+		person := wire.AsError(cause)
+		if _, progress, told := strings.Cut(wire.AsError(err).Message, ", after "); told { // how much of a text went in
+			person.Message += ", after " + progress
+		}
+		err = person
 	}
 	if delivered == "" {
 		delivered = wire.No

@@ -29,8 +29,9 @@ type keyboard struct {
 	shift   xproto.Keycode
 	spare   []xproto.Keycode
 
-	borrowed int  // how many of spare have been changed
-	unlocked byte // the locked and latched modifiers that were turned off
+	lent     []xproto.Keysym // what is on them now
+	borrowed int             // how many of spare have been changed
+	unlocked byte            // the locked and latched modifiers that were turned off
 }
 
 func (d *Driver) keyboard(ctx context.Context) (*keyboard, error) {
@@ -88,6 +89,10 @@ func (k key) looksBorrowed() bool {
 // that were borrowed. It is one change of the keymap, with the keys in between
 // rewritten as they are: a window manager may spend 50 ms on each change.
 func (k *keyboard) borrow(symbols []xproto.Keysym) error {
+	if len(symbols) > 0 && len(symbols) <= len(k.lent) && slices.Equal(symbols, k.lent[:len(symbols)]) {
+		return nil
+	}
+	k.lent = symbols
 	if k.borrowed = max(k.borrowed, (len(symbols)+1)/2); k.borrowed == 0 {
 		return nil
 	}
@@ -107,6 +112,11 @@ func (k *keyboard) borrow(symbols []xproto.Keysym) error {
 // to borrow for them. Enter and Tab can close a window or move the focus, so
 // each is a run of its own, and what came before is confirmed first.
 func (k *keyboard) plan(text []rune) (strokes []stroke, missing []xproto.Keysym) {
+	// The lines of a text mostly need the same few symbols, which then stay where they are.
+	needed := false
+	if len(k.lent) < 2*len(k.spare) {
+		missing = slices.Clone(k.lent)
+	}
 	for _, r := range text[:min(len(text), maxRun)] {
 		if movesFocus(r) && len(strokes) > 0 {
 			break
@@ -121,11 +131,14 @@ func (k *keyboard) plan(text []rune) (strokes []stroke, missing []xproto.Keysym)
 				}
 				missing = append(missing, symbol)
 			}
-			next = stroke{k.shift, k.spare[slot/2]}[1-slot%2:]
+			next, needed = stroke{k.shift, k.spare[slot/2]}[1-slot%2:], true
 		}
 		if strokes = append(strokes, next); movesFocus(r) {
 			break
 		}
+	}
+	if !needed {
+		return strokes, nil
 	}
 	return strokes, missing
 }
