@@ -54,7 +54,7 @@ func TestALimbThatHadFinishedDoesNotRunAgainAfterAnInterruption(t *testing.T) {
 func TestASentenceThatTypesStaysOutOfTheJournal(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "LIMBIC_GRANTS=desktop")
-	u.run("run", u.file("TODO.md", "- [ ] type \"sesame-7\" into Password\n- [ ] ping\n"))
+	u.run("run", u.file("TODO.md", "- [ ] type \"sesame-7\" into Password\n- [ ] type sesame-7 and log in\n- [ ] ping\n"))
 	if log := u.must("log", "export"); strings.Contains(log, "sesame-7") || !strings.Contains(log, "log://task/mark") {
 		t.Error(log)
 	}

@@ -173,13 +173,18 @@ func (s *Service) run(ctx context.Context, job bus.Job, a args) (wire.Result, er
 	if err := note(end); err != nil {
 		result.Spoil("its end cannot be journaled", err)
 	}
-	if result.Set("resumed", resumed); resumed {
+	if result.Set("resumed", resumed); resumed && job.Once == "" {
 		result.Note = "it went on from an earlier run, and repeated none of that run's steps"
 	}
-	if end.Open && result.Status == wire.Unknown {
+	switch {
+	case result.Error == nil:
+	case end.Open && result.Status == wire.Unknown:
 		result.Error.Next = "look what happened; then run it again with past (--past) if all of that did, with from (--from STEP) for the first step that did not, or with fresh (--fresh) to start over"
-	} else if end.Open && !end.Idle && result.Error != nil {
+	case job.Once != "": // whoever gave the key says what a repeat does
+	case end.Open && !end.Idle:
 		result.Error.Next += "; running it again goes on from there, unless you give fresh (--fresh)"
+	case !end.Open && result.Delivered != wire.No && a.Key == "":
+		result.Error.Next += "; running it again repeats the steps that it took"
 	}
 	return result, nil
 }

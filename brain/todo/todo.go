@@ -7,6 +7,7 @@ package todo
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -76,7 +77,7 @@ type Task struct {
 var (
 	box       = regexp.MustCompile(`^\[([ \x{a0}~xX!?])\](?:$|[^(\[:])`)
 	oddBox    = regexp.MustCompile(`^\\?\[\s*[^\]\d]?\s*\\?\](?:$|\s)`)
-	quotedBox = regexp.MustCompile(`^(?:[>#]+\s*|[-*+]\s+)+\[[ ~]\]`)
+	quotedBox = regexp.MustCompile(`^(?:[>#]+\s*|[-*+]\s+|\x1b\[[\d;]*m)+\[[ ~]\]`)
 	idComment = regexp.MustCompile("`[^`]*`|" + `<!--\s*urn:(?:limbic|uriloop):task:([^\s<>]{1,100}?)\s*-->`)
 )
 
@@ -110,7 +111,7 @@ func Parse(data []byte) (*File, error) {
 		case line.Bullet && oddBox.MatchString(line.Text):
 			return nil, line.Errorf("%s is not a mark", strings.TrimSpace(oddBox.FindString(line.Text))).Then("write [ ] for a task to run, or [x] for one to leave alone")
 		case quotedBox.MatchString(line.Text):
-			return nil, line.Errorf("this task is in a quotation, a heading or another bullet").Then(`start the line with "- [ ]", or put it in a code fence if it is an example`)
+			return nil, line.Errorf("this task is in a quotation, a heading, colour codes or another bullet").Then(`start the line with "- [ ]", or put it in a code fence if it is an example`)
 		case in != nil:
 			in.add(line)
 		case line.Acts():
@@ -174,6 +175,8 @@ func (t *Task) last() bullets.Line {
 
 func (t *Task) has(such func(bullets.Line) bool) bool { return slices.ContainsFunc(t.body, such) }
 
+func isStep(l bullets.Line) bool { return l.Acts() && !l.IsExpect() }
+
 func (t *Task) add(line bullets.Line) {
 	if t.nested && line.Acts() && t.fault == nil {
 		t.fault = line.Errorf("this comes after a task that is nested in its own, so their order is unclear").Then("move it above that task, or indent it under it")
@@ -192,7 +195,7 @@ func (t *Task) Plan() (*plan.Plan, error) {
 	if err = cmp.Or(t.fault, err); err != nil {
 		return nil, err
 	}
-	if stepped := t.has(func(l bullets.Line) bool { return l.Acts() && !l.IsExpect() }); stepped && t.head.Acts() {
+	if stepped := t.has(isStep); stepped && t.head.Acts() {
 		return nil, t.head.Errorf("this task has a URI or a condition in its title, and steps below it").Then("move that into the list, or reword the title")
 	} else if !stepped {
 		first, err := t.sentence()
@@ -207,9 +210,12 @@ func (t *Task) Plan() (*plan.Plan, error) {
 }
 
 // Recorded is the title as the journal may keep it. One that types something may hold a password, so only its action is named.
+// A sentence that was refused may have been meant to.
 func (t *Task) Recorded() string {
 	step, err := t.sentence()
-	if err != nil {
+	if err != nil && !t.Heading && !t.has(isStep) {
+		return fmt.Sprintf("the sentence on line %d", t.Line)
+	} else if err != nil {
 		return t.Title
 	}
 	p := plan.Plan{Steps: []plan.Step{step}}

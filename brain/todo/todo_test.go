@@ -74,6 +74,7 @@ func TestNothingIsSilentlyIgnored(t *testing.T) {
 	for text, want := range map[string]string{
 		task + "- `browser://page/back`\n":                          "line 2: this step or expectation belongs to no task",
 		task + back + "\nexpect: text~a\n":                          "line 4: this step or expectation belongs to no task",
+		task + back + "\x1b[32m- [ ] B\x1b[0m\n":                    "line 3: this task is in a quotation",
 		task + back + "  - click Save\n":                            "line 3: this item is neither",
 		task + back + "  - expct: text~a\n":                         "line 3: this looks like an expectation",
 		task + back + "  - expect: Saved\n":                         "line 3: cannot read an expect",
