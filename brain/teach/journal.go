@@ -26,8 +26,6 @@ var (
 	digest   = regexp.MustCompile(`digest:[0-9a-f]{64}`)
 	login    = regexp.MustCompile(`^([a-zA-Z]+://)?[^/?#]*@`)
 	windowID = regexp.MustCompile(`^w\d+$`)
-	// credential matches a parameter of an address that lets its holder in. A short key or code is more likely a choice.
-	credential = regexp.MustCompile(`(?i)[?&#;]([\w.-]*(token|secret|password|passwd|pwd|api[_-]?key|signature|credential|sessionid|jwt)=[^&#]+|(key|code|sig|auth|sid|session|ticket)=[^&#]{16,})`)
 )
 
 // done is a command with its result.
@@ -332,7 +330,7 @@ func (l *Lesson) hideLogin(args map[string]any) {
 	if found := login.FindStringSubmatch(address); found != nil {
 		address = found[1] + l.variable(nil, "login", "the name and password in its address were not kept") + "@" + address[len(found[0]):]
 	}
-	args["url"] = credential.ReplaceAllStringFunc(address, func(pair string) string {
+	args["url"] = wire.Credential.ReplaceAllStringFunc(address, func(pair string) string {
 		name, _, _ := strings.Cut(pair, "=")
 		return name + "=" + l.variable(name, "token", "the "+name[1:]+" in its address was not kept")
 	})
