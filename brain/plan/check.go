@@ -2,7 +2,6 @@ package plan
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,7 +10,9 @@ import (
 	"limbic/protocol/wire"
 )
 
-var word = regexp.MustCompile(`^[^\s.${}]{1,100}$`)
+func isWord(name string) bool {
+	return name != "" && len(name) <= 100 && !strings.ContainsAny(name, " \t\r\n\f.${}")
+}
 
 // checked is a plan that has been found sound, with what the check learned.
 type checked struct {
@@ -66,7 +67,7 @@ func (p *Plan) check(given map[string]any) (*checked, error) {
 	for _, name := range slices.Sorted(maps.Keys(c.vars)) {
 		_, declared := p.Vars[name]
 		switch {
-		case !word.MatchString(name):
+		case !isWord(name):
 			return nil, wire.Errorf(wire.BadRequest, "%.60q cannot name a variable", name).Then("use one word, without dots")
 		case c.vars[name] == nil:
 			return nil, wire.Errorf(wire.BadRequest, "the variable %s has no value", name).Then("give --var %s=VALUE", name)
@@ -93,7 +94,7 @@ func (p *Plan) check(given map[string]any) (*checked, error) {
 		_, twice := earlier[id]
 		switch {
 		case err != nil:
-		case !word.MatchString(id):
+		case !isWord(id):
 			err = wire.Errorf(wire.BadRequest, "that cannot be an id").Then("use one word, without dots")
 		case twice || c.vars[id] != nil:
 			err = wire.Errorf(wire.BadRequest, "an earlier step or a variable is called %s too", id).Then("give each its own name")
