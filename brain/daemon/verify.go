@@ -23,25 +23,12 @@ import (
 // none, since none can start on a damaged store. The Report has no Signer if the
 // home has never had a journal.
 func Verify(ctx context.Context, home string) (report chain.Report, err error) {
-	c, err := dial(ctx, home)
-	if errors.Is(err, errNoDaemon) {
-		var unlock func()
-		if unlock, err = lock(ctx, home, turnLock); err != nil {
-			return report, err
-		}
-		if c, err = dial(ctx, home); errors.Is(err, errNoDaemon) {
-			defer unlock() // a daemon that started now would find the store in use
-			return verifyStore(home)
-		}
-		unlock()
-	}
-	if err != nil {
-		return report, err
-	}
-	defer c.close()
-	err = c.ask(ctx, request{Op: opVerify}, func(r reply) error {
+	err = askOr(ctx, home, request{Op: opVerify}, func(r reply) error {
 		report = r.Report
 		return nil
+	}, func() (err error) {
+		report, err = verifyStore(home)
+		return err
 	})
 	return report, err
 }

@@ -69,7 +69,7 @@ func (j *Journal) putArtifact(r io.Reader) (Artifact, error) {
 		}
 		_ = f.Close()
 	}
-	return a, syncDir(j.artifacts)
+	return a, SyncDir(j.artifacts)
 }
 
 // StatArtifact finds an artifact without reading it.
@@ -115,5 +115,5 @@ func (j *Journal) prepareArtifacts() error {
 	if err := errors.Join(os.RemoveAll(partial), os.MkdirAll(partial, 0o700)); err != nil {
 		return err
 	}
-	return syncDir(filepath.Dir(j.artifacts))
+	return SyncDir(filepath.Dir(j.artifacts))
 }

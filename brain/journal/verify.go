@@ -21,9 +21,16 @@ func (j *Journal) Verify() (chain.Report, error) { return j.verify(nil) }
 // Export writes the journal as JSON Lines, ending with its signed head. It
 // copies what is stored and signs nothing anew: a damaged store gives an export
 // with the same damage, and then a *chain.Damage.
-func (j *Journal) Export(w io.Writer) error {
+func (j *Journal) Export(w io.Writer) error { return export(w, j.verify) }
+
+// ExportFile is Export for a store that no daemon has open. It does not change it.
+func ExportFile(path string, trust chain.Trust, w io.Writer) error {
+	return export(w, func(emit func([]byte) error) (chain.Report, error) { return verifyFile(path, trust, emit) })
+}
+
+func export(w io.Writer, verify func(emit func([]byte) error) (chain.Report, error)) error {
 	out := bufio.NewWriterSize(w, 64<<10)
-	_, err := j.verify(func(line []byte) error {
+	_, err := verify(func(line []byte) error {
 		_, _ = out.Write(line) // the error is sticky
 		return out.WriteByte('\n')
 	})
@@ -53,6 +60,10 @@ func (j *Journal) verify(emit func([]byte) error) (chain.Report, error) {
 // VerifyFile checks the store at path without changing it. It returns ErrInUse
 // if a daemon has the store open, and a *chain.Damage if it is not whole.
 func VerifyFile(path string, trust chain.Trust) (chain.Report, error) {
+	return verifyFile(path, trust, nil)
+}
+
+func verifyFile(path string, trust chain.Trust, emit func([]byte) error) (chain.Report, error) {
 	db, err := openReadOnly(path)
 	if err != nil {
 		return chain.Report{}, err
@@ -63,7 +74,7 @@ func VerifyFile(path string, trust chain.Trust) (chain.Report, error) {
 		return chain.Report{}, pagesErr
 	}
 	// The records give a more exact seq than the pages can.
-	report, err := verifyStore(db, trust, nil)
+	report, err := verifyStore(db, trust, emit)
 	if damage, ok := errors.AsType[*chain.Damage](pagesErr); ok && err == nil {
 		return chain.Report{}, &chain.Damage{Seq: report.Records + 1, Reason: damage.Reason}
 	}
@@ -76,15 +87,20 @@ func VerifyFile(path string, trust chain.Trust) (chain.Report, error) {
 // VerifyExport checks what Export wrote. A byte-order mark, CRLF and blank
 // lines are ignored; any other change gives a *chain.Damage.
 func VerifyExport(r io.Reader, trust chain.Trust) (chain.Report, error) {
+	report, _, err := readExport(r, trust, func(chain.Record) error { return nil })
+	return report, err
+}
+
+// readExport gives each record to use, which must not rely on them unless the whole export proves sound.
+func readExport(r io.Reader, trust chain.Trust, use func(chain.Record) error) (report chain.Report, head []byte, err error) {
 	v := chain.NewVerifier(trust)
 	lines := bufio.NewScanner(r)
 	lines.Buffer(make([]byte, 64<<10), maxLine)
-	var head []byte
 	for first := true; lines.Scan(); first = false {
 		line := lines.Bytes()
 		if first {
 			if bytes.HasPrefix(line, []byte("\xff\xfe")) || bytes.HasPrefix(line, []byte("\xfe\xff")) {
-				return chain.Report{}, errors.New("the export was saved as UTF-16; convert it to UTF-8")
+				return report, nil, errors.New("the export was saved as UTF-16; convert it to UTF-8")
 			}
 			line = bytes.TrimPrefix(line, []byte("\uFEFF"))
 		}
@@ -96,16 +112,19 @@ func VerifyExport(r io.Reader, trust chain.Trust) (chain.Report, error) {
 		}
 		if chain.IsHead(line) {
 			head = bytes.Clone(line)
-		} else {
-			v.Add(line)
+		} else if record, ok := v.Add(line); ok {
+			if err := use(record); err != nil {
+				return report, nil, err
+			}
 		}
 	}
 	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
 		v.Fail("the line is longer than any record")
 	} else if err != nil {
-		return chain.Report{}, fmt.Errorf("read the export: %w", err)
+		return report, nil, fmt.Errorf("read the export: %w", err)
 	}
-	return v.Finish(head)
+	report, err = v.Finish(head)
+	return report, head, err
 }
 
 // storeCheck is one pass over a store, a page to a transaction, so that neither

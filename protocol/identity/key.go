@@ -95,8 +95,13 @@ func Load(path string) (*Key, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the key: %w", err)
 	}
+	return Parse(path, data)
+}
+
+// Parse reads the contents of a key file, which its errors call path.
+func Parse(path string, data []byte) (*Key, error) {
 	var f keyFile
-	err = json.Unmarshal(data, &f)
+	err := json.Unmarshal(data, &f)
 	if f.Version > keyFileVersion {
 		return nil, fmt.Errorf("the key file %s has version %d, and this program reads version %d; upgrade Limbic", path, f.Version, keyFileVersion)
 	}

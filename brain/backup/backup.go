@@ -1,0 +1,109 @@
+// Package backup puts a brain's home into one file, and makes a home of such a file.
+//
+// The file is a tar archive whose entries come in this order:
+//
+//	limbic-backup.json   the format's version, and the time
+//	brain.key
+//	journal/00000001...  an export in parts, since tar wants each size beforehand
+//	the home's other files, under their own names
+//	end.json             a SHA-256 of all entries before it
+//
+// Reaching a daemon, and keeping one away, are left to the caller. The archive
+// is not encrypted, and its sum finds damage, not forgery: it holds the key.
+package backup
+
+import (
+	"archive/tar"
+	"context"
+	"fmt"
+	"hash"
+	"io"
+	"io/fs"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"limbic/brain/bus"
+	"limbic/brain/fleet"
+	"limbic/brain/journal"
+	"limbic/brain/runs"
+	"limbic/brain/skill"
+	"limbic/brain/todo"
+	"limbic/protocol/chain"
+)
+
+// Kind is the kind of the record that a restore adds to the journal.
+const Kind = "restore"
+
+const (
+	version = 1
+
+	openingName = "limbic-backup.json"
+	keyName     = "brain.key"
+	partPrefix  = "journal/"
+	endName     = "end.json"
+	labelsDir   = "artifact-names"
+
+	partSize = 4 << 20  // bytes of the export in one entry
+	maxSmall = 64 << 10 // bytes in the opening, the key or the end
+	maxDepth = 32       // folders around a file; it also ends a loop of links
+)
+
+type opening struct {
+	Version int       `json:"version"`
+	Time    time.Time `json:"time"`
+}
+
+type end struct {
+	SHA256 chain.Hash `json:"sha256"`
+}
+
+// Summary describes an archive that proved whole.
+type Summary struct {
+	Time      time.Time // when the backup began
+	Journal   chain.Report
+	Artifacts int
+}
+
+// carried are the names in a home that an archive holds, besides the key and the journal.
+var carried = []string{fleet.FileName, bus.SessionsFile, runs.StoreDir, todo.Dir, skill.Dir, journal.ArtifactsDir, labelsDir}
+
+var isSHA = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[0-9a-f]{64}$`) })
+
+// belongs reports whether a file with this path in a home has a place in an
+// archive. Locks and files that are still being written have none.
+func belongs(name string) bool {
+	top, rest, nested := strings.Cut(name, "/")
+	switch top {
+	case fleet.FileName, bus.SessionsFile:
+		return !nested
+	case journal.ArtifactsDir, labelsDir:
+		return isSHA().MatchString(rest)
+	case runs.StoreDir, todo.Dir:
+		return strings.HasSuffix(rest, ".json") && !strings.Contains(rest, "/")
+	case skill.Dir:
+		return nested && !strings.HasPrefix(rest, ".")
+	}
+	return false
+}
+
+func wellFormed(name string) bool { return fs.ValidPath(name) && strings.Count(name, "/") <= maxDepth }
+
+// addHeader puts into an archive's sum all of a header that a restore uses.
+func addHeader(sum hash.Hash, h *tar.Header) {
+	_, _ = fmt.Fprintf(sum, "%s\x00%o\x00%d\x00", h.Name, h.Mode, h.Size) // a hash takes any write
+}
+
+// untilDone is a reader that fails once ctx has ended.
+type untilDone struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (r untilDone) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return r.Reader.Read(p)
+}
