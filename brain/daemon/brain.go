@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"limbic/brain/backup"
 	"limbic/brain/bus"
 	"limbic/brain/fleet"
 	"limbic/brain/journal"
@@ -56,6 +57,9 @@ func Open(ctx context.Context, home string, settings Settings, log *slog.Logger)
 func (b *Brain) open(ctx context.Context, home string, settings Settings, log *slog.Logger) error {
 	trust, err := policy.Parse(settings[Trust])
 	if err != nil {
+		return err
+	}
+	if err := backup.Unfinished(home); err != nil {
 		return err
 	}
 	key, err := identity.LoadOrCreate(filepath.Join(home, keyFile))
