@@ -87,7 +87,7 @@ func openOwn(ctx context.Context, settings daemon.Settings, cases []suite.Case) 
 		return nil, err
 	}
 	state, files := filepath.Join(b.dir, "home"), filepath.Join(b.dir, "files")
-	for _, name := range []string{daemon.Listen, daemon.Relay, daemon.NoLocal} {
+	for _, name := range []string{daemon.Listen, daemon.Relay, daemon.NoLocal, daemon.Postgres} {
 		delete(settings, name)
 	}
 	if _, chosen := settings[daemon.Headless]; !chosen {

@@ -94,6 +94,16 @@ without_xrdp_service() {
 	return $status
 }
 
+# Debian makes a cluster as it installs PostgreSQL, and starts it at each boot. The tests make their own.
+without_postgres_cluster() {
+	local conf=/etc/postgresql-common/createcluster.d/limbic-setup.conf status=0
+	"${sudo[@]}" mkdir -p "${conf%/*}"
+	echo 'create_main_cluster = false' | "${sudo[@]}" tee "$conf" >/dev/null
+	"$@" || status=$?
+	"${sudo[@]}" rm -f "$conf"
+	return $status
+}
+
 list_missing() {
 	have go || missing+=(golang-go ca-certificates)
 	if [[ $goal == demo || $goal == test ]]; then
@@ -129,6 +139,9 @@ install_missing() {
 	"${apt[@]}" update || say "apt-get update failed; trying the package lists already here"
 	if [[ " ${missing[*]} " == *" xrdp "* ]]; then
 		apt=(without_xrdp_service "${apt[@]}")
+	fi
+	if [[ " ${missing[*]} " == *" postgresql "* ]]; then
+		apt=(without_postgres_cluster "${apt[@]}")
 	fi
 	"${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null ||
 		die "that failed; as root, run: apt-get install ${missing[*]}"

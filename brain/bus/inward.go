@@ -40,8 +40,9 @@ type Fan struct {
 // Fan is nil for a job that was not asked for with a list of limbs.
 func (j Job) Fan() *Fan { return j.fan }
 
-// Handle sets the handler of a scheme whose actions live in the brain. Call it before the first request.
-func (b *Bus) Handle(scheme string, handler Handler) { b.handlers[scheme] = handler }
+// Handle sets the handler of a scheme whose actions live in the brain, or of one
+// such action by its URI, which wins. Call it before the first request.
+func (b *Bus) Handle(name string, handler Handler) { b.handlers[name] = handler }
 
 // Do runs a command on behalf of the job's caller, with their session unless it names one, and their display and secrets.
 func (j Job) Do(ctx context.Context, req Request) wire.Result {
@@ -59,7 +60,10 @@ func (j Job) Tell(news wire.Result) {
 }
 
 func (b *Bus) handle(ctx context.Context, req Request, limb string) wire.Result {
-	handler := b.handlers[req.Call.Action.Scheme]
+	handler := b.handlers[req.Call.Action.URI()]
+	if handler == nil {
+		handler = b.handlers[req.Call.Action.Scheme]
+	}
 	switch {
 	case handler == nil:
 		return wire.Failure(wire.Errorf(wire.Unsupported, "this brain does not serve %s://", req.Call.Action.Scheme).Then("upgrade it"), wire.No)

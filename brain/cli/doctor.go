@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"limbic/brain/daemon"
+	"limbic/brain/mirror"
 	"limbic/brain/sight/detect"
 	"limbic/brain/sight/ocr"
 	"limbic/brain/views"
@@ -101,6 +102,9 @@ func (c *checkup) brain(caller *daemon.Client) *daemon.Status {
 	} else if running != nil && running.Settings[daemon.Relay] != "" {
 		c.add("relay", "the brain is linked to it", "fail", nil)
 	}
+	if err == nil && running != nil && running.Settings[daemon.Postgres] != "" {
+		c.mirror(caller)
+	}
 	for _, limb := range limbs {
 		var err error
 		if !limb.Online && relayDown {
@@ -111,6 +115,19 @@ func (c *checkup) brain(caller *daemon.Client) *daemon.Status {
 		c.add("limb", strings.TrimSpace(fmt.Sprintf("%s is online (%s) %s", limb.Name, limb.Route, limb.Note)), "warn", err)
 	}
 	return running
+}
+
+// mirror has the mirror catch up, which is the only proof that it can.
+func (c *checkup) mirror(caller *daemon.Client) {
+	ctx, cancel := context.WithTimeout(c.ctx, answerWithin)
+	defer cancel()
+	caller.Do(ctx, daemon.Command{URI: mirror.URI}, func(result wire.Result) {
+		var err error
+		if result.Error != nil {
+			err = result.Error
+		}
+		c.add("mirror", result.Note, "fail", err)
+	})
 }
 
 // screens checks what the built-in limb would drive.
@@ -150,7 +167,7 @@ func (c *checkup) sight(settings daemon.Settings) {
 	c.add("detector", settings[daemon.Detect], "fail", err)
 }
 
-// answerWithin is how long a display has to answer, and a browser to print its version.
+// answerWithin is how long a display or the mirror has to answer, and a browser to print its version.
 const answerWithin = 20 * time.Second
 
 // browserVersion matches the line with the four numbers that Chromium and its kin print.

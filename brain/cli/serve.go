@@ -20,6 +20,8 @@ type settingFlags struct {
 	NoLocal *bool    `help:"Leave out the built-in limb ($$LIMBIC_NO_LOCAL)." env:"-"`
 	VNC     []string `help:"Give the built-in limb a VNC screen; repeat for more, or '' for none ($$LIMBIC_VNC)." env:"-" sep:"none" placeholder:"NAME=ADDR"`
 	RDP     []string `help:"Give the built-in limb an RDP screen; repeat for more, or '' for none ($$LIMBIC_RDP)." env:"-" sep:"none" placeholder:"NAME=ADDR"`
+
+	Postgres *string `help:"Mirror the journal into this PostgreSQL database; '' for none ($$LIMBIC_POSTGRES)." env:"-" placeholder:"URL"`
 }
 
 func (f settingFlags) client() (*daemon.Client, error) {
@@ -38,6 +40,9 @@ func (f settingFlags) client() (*daemon.Client, error) {
 	}
 	if f.RDP != nil {
 		flags[daemon.RDP] = strings.Join(f.RDP, ",")
+	}
+	if f.Postgres != nil {
+		flags[daemon.Postgres] = *f.Postgres
 	}
 	return client(flags)
 }

@@ -19,6 +19,7 @@ import (
 	"limbic/brain/bus"
 	"limbic/brain/fleet"
 	"limbic/brain/journal"
+	"limbic/brain/mirror"
 	"limbic/brain/policy"
 	"limbic/brain/projection"
 	"limbic/brain/runs"
@@ -70,6 +71,11 @@ func (b *Brain) open(ctx context.Context, home string, settings Settings, log *s
 		return err
 	}
 	b.closers = append(b.closers, b.Journal.Close)
+	var copier *mirror.Mirror
+	if settings[Postgres] != "" {
+		copier = mirror.Start(b.Journal, settings[Postgres], log)
+		b.onClose(copier.Close)
+	}
 
 	listener, err := link.Listen(ctx, link.ListenConfig{Key: key, Addr: settings[Listen], Relay: settings[Relay], Log: log})
 	if err != nil {
@@ -97,6 +103,7 @@ func (b *Brain) open(ctx context.Context, home string, settings Settings, log *s
 	for _, scheme := range projection.Schemes {
 		b.Bus.Handle(scheme, projector.Handle)
 	}
+	b.Bus.Handle(mirror.URI, copier.Handle)
 	b.Bus.Handle("proc", (&runs.Service{Journal: b.Journal, Processes: runs.Store(filepath.Join(home, runs.StoreDir)), Skills: skill.Store(filepath.Join(home, skill.Dir))}).Handle)
 	b.Bus.Handle("scenario", (&suite.Service{Bus: b.Bus}).Handle)
 	admitting.Go(func() { _ = b.Fleet.Serve(listener) }) // it ends only when one of the two is closed

@@ -119,6 +119,7 @@ func (s *server) converse(socket net.Conn) {
 		return err
 	}
 	status := s.status
+	status.Settings = status.Settings.public()
 	status.RelayDown = s.brain.Fleet.RelayDown()
 	if wire.WriteFrame(socket, status) != nil {
 		return

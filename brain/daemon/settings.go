@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"limbic/brain/mirror"
 	"limbic/brain/policy"
 	"limbic/limb/session"
 	"limbic/protocol/catalog"
@@ -38,6 +39,7 @@ const (
 	OCR      = "LIMBIC_OCR"
 	Detect   = "LIMBIC_DETECT"
 	Python   = "LIMBIC_PYTHON"
+	Postgres = "LIMBIC_POSTGRES"
 )
 
 // spellings check a value and give its one spelling, which is "" for the default.
@@ -89,8 +91,9 @@ var spellings = map[string]func(string) (string, error){
 		}
 		return text, nil
 	},
-	Detect: filepath.Abs,
-	Python: program,
+	Detect:   filepath.Abs,
+	Python:   program,
+	Postgres: func(text string) (string, error) { return text, mirror.Check(text) },
 }
 
 var languages = regexp.MustCompile(`^[\w/+, -]+$`)
@@ -155,6 +158,22 @@ func ReadSettings(flags Settings) (Settings, error) {
 // far returns the far screens of the built-in limb.
 func (s Settings) far() ([]session.Far, error) { return session.ParseFar(list(s[VNC]), list(s[RDP])) }
 
+// public returns s as callers may see it: without the mirror's password.
+func (s Settings) public() Settings {
+	if s[Postgres] == "" {
+		return s
+	}
+	return Settings{Postgres: mirror.Public(s[Postgres])}.over(s)
+}
+
+// whole undoes public for the settings of home's daemon, from those that it has kept.
+func (s Settings) whole(home string) Settings {
+	if last, _ := loadKept(home); s[Postgres] != "" && last.public()[Postgres] == s[Postgres] { // a damaged file loses only the password
+		return Settings{Postgres: last[Postgres]}.over(s)
+	}
+	return s
+}
+
 // over returns s laid over older.
 func (s Settings) over(older Settings) Settings {
 	all := Settings{}
@@ -168,9 +187,10 @@ func (s Settings) over(older Settings) Settings {
 // caller's variables may be those of an MCP client and not of the user's shell.
 func (s Settings) Agree(running Status) error {
 	var differ, assign []string
+	s = s.public()
 	for _, name := range slices.Sorted(maps.Keys(s)) {
 		has, want := running.Settings[name], s[name]
-		private := name == Relay || name == CDP // either may hold a token
+		private := name == Relay || name == CDP || name == Postgres // each may hold a secret
 		switch {
 		case has == want:
 			continue

@@ -209,6 +209,7 @@ func Restart(ctx context.Context, home string, given Settings) (Status, error) {
 	case old == nil:
 		c, err = revive(ctx, home, given)
 	default:
+		old.Settings = old.Settings.whole(home)
 		if _, err = stop(ctx, home); err == nil {
 			c, err = spawn(ctx, home, launch{Settings: given.over(old.Settings), OnDemand: true, Replaces: old})
 		}

@@ -49,6 +49,9 @@ var brainRows = slices.Concat(
 		Action{Verb: "snapshot", Query: true, Example: "last=20", Help: "Get the chat, runs, tasks, sessions and files that the journal amounts to: state", Args: []Arg{last}},
 		Action{Verb: "rebuild", Help: "Work that state out again from the whole journal"},
 	),
+	inBrain("log", "mirror",
+		Action{Verb: "sync", Help: "Bring the PostgreSQL mirror up to date now: copied, through, brain"},
+	),
 	inBrain("log", "task",
 		Action{Verb: "mark", Example: "id=a1b2c3d4&status=done&title=Pay the rent", Help: "Record the status of a task in a TODO.md",
 			Args: []Arg{
