@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strconv"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -23,6 +24,12 @@ const exitUsage = 2
 type serveCommand struct {
 	Listen string `required:"" env:"LIMBIC_LISTEN" placeholder:"ADDR" help:"Where to listen, for both UDP and TCP, such as :7443."`
 	Public string `env:"LIMBIC_PUBLIC" placeholder:"HOST:PORT" help:"Where brains and limbs reach the relay, if not at this machine's own addresses. Behind a reverse proxy, wss://HOST."`
+
+	BrainChannels     int `env:"LIMBIC_BRAIN_CHANNELS" placeholder:"N" help:"How many limbs each brain may have over UDP (${channels})."`
+	BrainSplices      int `env:"LIMBIC_BRAIN_SPLICES" placeholder:"N" help:"How many limbs each brain may have over WebSockets (${splices})."`
+	BrainMbits        int `env:"LIMBIC_BRAIN_MBITS" placeholder:"N" help:"Megabits a second for each brain over UDP, and as many over WebSockets (no cap)."`
+	AddressRate       int `env:"LIMBIC_ADDRESS_RATE" placeholder:"N" help:"New handshakes a second from one address (${rate})."`
+	AddressUnfinished int `env:"LIMBIC_ADDRESS_UNFINISHED" placeholder:"N" help:"Handshakes under way from one address (${unfinished})."`
 }
 
 // Run serves until the program is told to stop.
@@ -38,7 +45,10 @@ func (c serveCommand) Run() error {
 		return err
 	}
 	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
-	relay, err := forward.Start(forward.Config{Key: key, Listen: c.Listen, Public: c.Public, Log: log})
+	relay, err := forward.Start(forward.Config{Key: key, Listen: c.Listen, Public: c.Public, Log: log, Quotas: forward.Quotas{
+		BrainChannels: c.BrainChannels, BrainSplices: c.BrainSplices, BrainMbits: c.BrainMbits,
+		AddressRate: c.AddressRate, AddressUnfinished: c.AddressUnfinished,
+	}})
 	if err != nil {
 		return err
 	}
@@ -51,7 +61,11 @@ func main() {
 	var cli struct {
 		Serve serveCommand `cmd:"" help:"Run the relay, and print the link to give to 'brain serve --relay'."`
 	}
-	parser := kong.Must(&cli, kong.Name("relay"), kong.Description("Joins Limbic's limbs to their brain, and cannot read what it carries."))
+	defaults := kong.Vars{
+		"channels": strconv.Itoa(forward.DefaultBrainChannels), "splices": strconv.Itoa(forward.DefaultBrainSplices),
+		"rate": strconv.Itoa(forward.DefaultAddressRate), "unfinished": strconv.Itoa(forward.DefaultAddressUnfinished),
+	}
+	parser := kong.Must(&cli, defaults, kong.Name("relay"), kong.Description("Joins Limbic's limbs to their brain, and cannot read what it carries."))
 	command, err := parser.Parse(os.Args[1:])
 	if err != nil {
 		parser.Errorf("%v; see `relay serve --help`", err)

@@ -76,6 +76,16 @@ func TestLinkSurvivesARestart(t *testing.T) {
 	}
 }
 
+func TestQuotasComeFromFlagsAndVariables(t *testing.T) {
+	for _, flag := range []string{"brain-channels", "brain-splices", "brain-mbits", "address-rate", "address-unfinished"} {
+		cmd := command(t, t.TempDir(), "serve", "--listen", "127.0.0.1:0")
+		cmd.Env = append(cmd.Env, "LIMBIC_"+strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))+"=-1")
+		if out, err := cmd.CombinedOutput(); err == nil || !strings.Contains(string(out), "--"+flag+" cannot be -1") {
+			t.Errorf("%s: %v, %s", flag, err, out)
+		}
+	}
+}
+
 func TestBadUsage(t *testing.T) {
 	for args, want := range map[string]int{"serve": exitUsage, "serve --listen nowhere": 1} {
 		cmd := command(t, t.TempDir(), strings.Fields(args)...)

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/netip"
 	"slices"
 	"sync"
 
 	"github.com/quic-go/quic-go"
 
 	"limbic/protocol/identity"
+	"limbic/protocol/link/relaywire"
 )
 
 // acceptBacklog is how many links may wait for Accept; more are turned away.
@@ -75,14 +77,21 @@ func Listen(ctx context.Context, c ListenConfig) (*Listener, error) {
 }
 
 // ListenTrunks is the relay's side of its brains' links: QUIC on socket, which
-// it owns from then on, and whatever is given to ServeConn.
-func ListenTrunks(key *identity.Key, socket net.PacketConn) (*Listener, error) {
+// it owns from then on, and whatever is given to ServeConn. allow is asked
+// before each QUIC handshake, once the address has proved that it receives.
+func ListenTrunks(key *identity.Key, socket net.PacketConn, allow func(netip.Addr) bool) (*Listener, error) {
 	l := newListener(key, trunkAtRelay)
 	transport := &quic.Transport{
 		Conn:              socket,
 		StatelessResetKey: new(quic.StatelessResetKey(key.Derive("trunk reset"))),
 		// A Retry is smaller than the packet that it answers; a handshake is not.
 		VerifySourceAddress: func(net.Addr) bool { return true },
+		ConnContext: func(ctx context.Context, client *quic.ClientInfo) (context.Context, error) {
+			if !allow(client.RemoteAddr.(*net.UDPAddr).AddrPort().Addr()) {
+				return nil, relaywire.Full
+			}
+			return ctx, nil
+		},
 	}
 	return l, l.serveQUIC(l.ctx, transport, QUIC)
 }

@@ -17,6 +17,9 @@ type channel struct {
 	limb  netip.AddrPort
 	brain *brain
 	heard time.Time // from the brain: a limb alone cannot keep a channel
+
+	pass           // finished by the brain's first datagram
+	unanswered int // datagrams from the limb before that
 }
 
 // sharedSocket gives QUIC the trunks' packets, and deals with every frame on
@@ -51,28 +54,49 @@ func (r *Relay) handle(datagram []byte, from netip.AddrPort, now time.Time) ([]b
 	f, ok := relaywire.Parse(datagram)
 	switch {
 	case ok && f.Kind == relaywire.Data:
-		if to, ok := r.otherEnd(f.ID, from, now); ok {
+		if to, held := r.otherEnd(f, from, now); !held {
+			return relaywire.Frame{Kind: relaywire.Gone, ID: f.ID}.Append(nil), from
+		} else if to.IsValid() {
 			return datagram, to
 		}
-		return relaywire.Frame{Kind: relaywire.Gone, ID: f.ID}.Append(nil), from
 	case ok && (f.Kind == relaywire.Open || f.Kind == relaywire.Bind):
 		return r.answer(f, from, now).Append(nil), from
 	}
 	return nil, from
 }
 
-func (r *Relay) otherEnd(id uint64, from netip.AddrPort, now time.Time) (netip.AddrPort, bool) {
+// otherEnd says whether the sender holds f's channel, and where f goes: nowhere, if it is over a quota.
+func (r *Relay) otherEnd(f relaywire.Frame, from netip.AddrPort, now time.Time) (to netip.AddrPort, held bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	switch c := r.channels[id]; {
+	c := r.channels[f.ID]
+	switch {
 	case c == nil:
+		return to, false
 	case from == c.limb:
-		return c.brain.addr, true
+		if !c.finished {
+			if c.unanswered >= maxUnanswered {
+				r.note(overUnanswered, from.Addr())
+				return to, true
+			}
+			c.unanswered++
+		}
+		to = c.brain.addr
 	case from == c.brain.addr:
-		c.heard = now
-		return c.limb, true
+		c.finish()
+		c.heard, to = now, c.limb
+	default:
+		return to, false
 	}
-	return netip.AddrPort{}, false
+	if r.quotas.BrainMbits > 0 {
+		cost, burst := r.quotas.price(len(f.Body))
+		if c.brain.datagrams.wait(now, burst) > 0 {
+			r.note(overBandwidth, from.Addr())
+			return netip.AddrPort{}, true
+		}
+		c.brain.datagrams.charge(now, cost)
+	}
+	return to, true
 }
 
 func (r *Relay) cookie(addr netip.AddrPort, at time.Time) relaywire.Tag {
@@ -117,10 +141,14 @@ func (r *Relay) open(b *brain, nonce uint64, limb netip.AddrPort, now time.Time)
 	if !b.addr.IsValid() {
 		return 0, relaywire.NoUDP
 	}
-	if len(r.channels) >= MaxChannels || b.channels >= MaxChannelsPerBrain {
+	c, why := &channel{nonce: nonce, limb: limb, brain: b, heard: now}, overChannels
+	if s := r.udpGate.source(limb.Addr()); s.fits(b.channels, r.quotas.BrainChannels) {
+		c.pass, why = r.udpGate.enter(s, MaxChannels, now)
+	}
+	if why != "" {
+		r.note(why, limb.Addr())
 		return 0, relaywire.Full
 	}
-	c := &channel{nonce: nonce, limb: limb, brain: b, heard: now}
 	for c.id == 0 || r.channels[c.id] != nil {
 		var id [8]byte
 		_, _ = rand.Read(id[:]) // never fails
@@ -135,6 +163,7 @@ func (r *Relay) drop(c *channel) {
 	delete(r.channels, c.id)
 	delete(r.byLimb, c.limb)
 	c.brain.channels--
+	c.leave()
 }
 
 func (r *Relay) dropChannels(match func(*channel) bool) {
@@ -145,13 +174,14 @@ func (r *Relay) dropChannels(match func(*channel) bool) {
 	}
 }
 
-func (r *Relay) expireChannels() {
-	tick := time.NewTicker(channelTimeout / 3)
+func (r *Relay) sweep() {
+	tick := time.NewTicker(sweepEvery)
 	defer tick.Stop()
 	for {
 		select {
 		case now := <-tick.C:
 			r.expire(now)
+			r.report()
 		case <-r.ctx.Done():
 			return
 		}
@@ -162,4 +192,7 @@ func (r *Relay) expire(now time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.dropChannels(func(c *channel) bool { return now.Sub(c.heard) > channelTimeout })
+	for _, g := range []*gate{r.udpGate, r.tcpGate, r.trunkGate} {
+		g.forgetIdle(now)
+	}
 }

@@ -7,6 +7,7 @@
 package forward
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,8 +22,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/net/netutil"
-
 	"limbic/protocol/identity"
 	"limbic/protocol/link"
 	"limbic/protocol/link/relaywire"
@@ -30,14 +29,14 @@ import (
 
 // The relay's limits. Reaching one refuses the newcomer and disturbs nobody else.
 const (
-	MaxBrains           = 1024
-	MaxChannels         = 65536
-	MaxChannelsPerBrain = 16384
-	MaxConnections      = 32768 // TCP; more wait in the kernel's queue
-	MaxUnregistered     = 256   // trunks that have not yet shown the token
+	MaxBrains       = 1024
+	MaxChannels     = 131072
+	MaxConnections  = 32768 // TCP
+	MaxUnregistered = 1024  // trunks that have not yet shown the token
 
 	registerTimeout = 5 * time.Second  // to send a request's header, or the token
 	channelTimeout  = 15 * time.Second // a channel on which the brain is silent for this long is dropped
+	sweepEvery      = 5 * time.Second  // for dropping channels, and for logging refusals
 	cookieEpoch     = time.Minute      // a cookie is good in its own and the next
 	maxHeaderBytes  = 16 << 10
 	portAttempts    = 16 // to find a port that is free for both TCP and UDP
@@ -49,12 +48,14 @@ type Config struct {
 	Listen string        // HOST:PORT, for both UDP and TCP; port 0 picks one
 	Public string        // where others reach it, if not at Listen: HOST:PORT, or a ws:// or wss:// URL
 	Log    *slog.Logger  // may be nil
+	Quotas Quotas
 }
 
 // Relay is a running relay.
 type Relay struct {
 	link         identity.RelayLink
 	log          *slog.Logger
+	quotas       Quotas
 	udp          *net.UDPConn
 	web          *http.Server
 	trunks       *link.Listener
@@ -69,6 +70,9 @@ type Relay struct {
 	brains   map[identity.PublicKey]*brain
 	channels map[uint64]*channel
 	byLimb   map[netip.AddrPort]*channel
+	refusals map[cause]tally
+
+	udpGate, tcpGate, trunkGate *gate
 }
 
 // brain is a registration. Relay.mu guards what changes.
@@ -78,6 +82,30 @@ type brain struct {
 	addr     netip.AddrPort  // invalid until it binds
 	channels int
 	splices  int
+
+	// Splices wait where datagrams are dropped, so on one meter they would take it all.
+	datagrams, spliced meter
+}
+
+// newRelay makes the tables of a relay that has no sockets yet.
+func newRelay(q Quotas, log *slog.Logger) (*Relay, error) {
+	q, err := q.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	return &Relay{
+		log:          cmp.Or(log, slog.New(slog.DiscardHandler)),
+		quotas:       q,
+		cookieSecret: identity.NewSecret(),
+		unregistered: make(chan struct{}, MaxUnregistered),
+		brains:       map[identity.PublicKey]*brain{},
+		channels:     map[uint64]*channel{},
+		byLimb:       map[netip.AddrPort]*channel{},
+		refusals:     map[cause]tally{},
+		udpGate:      newGate(q.AddressRate, q.AddressUnfinished),
+		tcpGate:      newGate(q.AddressRate, q.AddressUnfinished),
+		trunkGate:    newGate(trunkRate, 0),
+	}, nil
 }
 
 // Start listens, and serves until Close.
@@ -86,44 +114,38 @@ func Start(c Config) (*Relay, error) {
 	if err != nil {
 		return nil, err
 	}
+	r, err := newRelay(c.Quotas, c.Log)
+	if err != nil {
+		return nil, err
+	}
 	tcp, udp, err := listen(c.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("%w; give --listen a free HOST:PORT of this machine, such as :7443", err)
 	}
 	token := c.Key.Derive("relay token")
-	r := &Relay{
-		link: identity.RelayLink{Relay: c.Key.Public(), Token: identity.Secret(token[:]), URLs: public},
-		log:  c.Log, udp: udp,
-		cookieSecret: identity.NewSecret(),
-		unregistered: make(chan struct{}, MaxUnregistered),
-		brains:       map[identity.PublicKey]*brain{},
-		channels:     map[uint64]*channel{},
-		byLimb:       map[netip.AddrPort]*channel{},
-	}
-	if r.log == nil {
-		r.log = slog.New(slog.DiscardHandler)
-	}
+	r.link, r.udp = identity.RelayLink{Relay: c.Key.Public(), Token: identity.Secret(token[:]), URLs: public}, udp
 	if public == nil {
 		for _, addr := range link.Dialable(c.Listen, int(r.Addr().Port())) {
 			r.link.URLs = append(r.link.URLs, (&url.URL{Scheme: "ws", Host: addr}).String())
 		}
 	}
-	if r.trunks, err = link.ListenTrunks(c.Key, sharedSocket{udp, r}); err != nil {
+	if r.trunks, err = link.ListenTrunks(c.Key, sharedSocket{udp, r}, r.allowTrunk); err != nil {
 		_ = tcp.Close()
 		return nil, err
 	}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	r.web = &http.Server{
 		Handler:           r.handler(),
+		ConnContext:       withConnection,
 		ReadHeaderTimeout: registerTimeout,
 		ReadTimeout:       registerTimeout,
 		WriteTimeout:      registerTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ErrorLog:          slog.NewLogLogger(r.log.Handler(), slog.LevelWarn),
 	}
-	r.workers.Go(func() { _ = r.web.Serve(netutil.LimitListener(tcp, MaxConnections)) })
+	r.workers.Go(func() { _ = r.web.Serve(gatedListener{tcp, r}) })
 	r.workers.Go(r.acceptTrunks)
-	r.workers.Go(r.expireChannels)
+	r.workers.Go(r.sweep)
 	r.log.Info("relay listening", "on", r.Addr(), "reached_at", strings.Join(r.link.URLs, " "))
 	return r, nil
 }
@@ -142,6 +164,7 @@ func (r *Relay) Close() error {
 	r.mu.Unlock()
 	err := errors.Join(r.web.Close(), r.trunks.Close())
 	r.workers.Wait()
+	r.report()
 	return err
 }
 
@@ -180,6 +203,24 @@ func listen(addr string) (net.Listener, *net.UDPConn, error) {
 	}
 }
 
+// allowTrunk limits only the rate. Since a trunk has little time to register,
+// that also bounds an address's unfinished ones.
+func (r *Relay) allowTrunk(from netip.Addr) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	allowed := r.trunkGate.allow(r.trunkGate.source(from), time.Now())
+	if !allowed {
+		r.note(overTrunks, from)
+	}
+	return allowed
+}
+
+func (r *Relay) noteTrunk(why cause) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.note(why, netip.Addr{})
+}
+
 func (r *Relay) acceptTrunks() {
 	for {
 		trunk, err := r.trunks.Accept(r.ctx)
@@ -208,6 +249,7 @@ func (r *Relay) register(b *brain) error {
 	case r.unregistered <- struct{}{}:
 		defer func() { <-r.unregistered }()
 	default:
+		r.noteTrunk(overBrains)
 		return relaywire.Full
 	}
 	ctx, cancel := context.WithTimeout(r.ctx, registerTimeout)
@@ -225,12 +267,13 @@ func (r *Relay) register(b *brain) error {
 	refusal := relaywire.WrongToken
 	if token.Equal(r.link.Token) {
 		refusal = r.admit(b)
+	} else {
+		r.noteTrunk(wrongToken)
 	}
 	if refusal == 0 {
 		_, err = s.Write(append([]byte{0}, b.secret[:]...))
 		return err
 	}
-	r.log.Warn("brain refused", "key", b.trunk.Peer().Short(), "cause", refusal)
 	if _, err := s.Write([]byte{byte(refusal)}); err == nil && s.CloseWrite() == nil {
 		_, _ = s.Read(token[:]) // closing before the brain does could lose the answer
 	}
@@ -244,6 +287,7 @@ func (r *Relay) admit(b *brain) relaywire.Refusal {
 	defer r.mu.Unlock()
 	old := r.brains[b.trunk.Peer()]
 	if old == nil && len(r.brains) >= MaxBrains {
+		r.note(overBrains, netip.Addr{})
 		return relaywire.Full
 	}
 	r.brains[b.trunk.Peer()] = b

@@ -24,13 +24,17 @@ func loopback(port int) netip.AddrPort {
 }
 
 // tables is a relay with no sockets, and a brain that is registered but not bound.
-func tables() (*Relay, *brain) {
-	b := &brain{secret: identity.Secret{9}}
-	return &Relay{
-		brains:   map[identity.PublicKey]*brain{brainKey: b},
-		channels: map[uint64]*channel{},
-		byLimb:   map[netip.AddrPort]*channel{},
-	}, b
+func tables(q Quotas) (*Relay, *brain) {
+	r, b := must(newRelay(q, nil)), &brain{secret: identity.Secret{9}}
+	r.brains[brainKey] = b
+	return r, b
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
 }
 
 func ask(r *Relay, kind relaywire.Kind, request relaywire.Request, from netip.AddrPort, now time.Time) relaywire.Frame {
@@ -49,7 +53,7 @@ func refused(f relaywire.Frame, why relaywire.Refusal) bool {
 }
 
 func TestOnlyTheRegisteredBrainCanBind(t *testing.T) {
-	r, b := tables()
+	r, b := tables(Quotas{})
 	request := relaywire.Request{Cookie: r.cookie(brainAddr, noon), Brain: brainKey}
 	if f := ask(r, relaywire.Bind, request, brainAddr, noon); !refused(f, relaywire.WrongToken) {
 		t.Errorf("with only what a ticket holds: %+v", f)
@@ -70,7 +74,7 @@ func TestOnlyTheRegisteredBrainCanBind(t *testing.T) {
 }
 
 func TestAChannelJoinsTwoAddressesWhileTheBrainSpeaks(t *testing.T) {
-	r, b := tables()
+	r, b := tables(Quotas{})
 	b.addr = brainAddr
 	id := binary.BigEndian.Uint64(openChannel(r, limbAddr).Body)
 	if again := binary.BigEndian.Uint64(openChannel(r, limbAddr).Body); again != id {
@@ -93,26 +97,13 @@ func TestAChannelJoinsTwoAddressesWhileTheBrainSpeaks(t *testing.T) {
 	}
 }
 
-func TestChannelsAreBounded(t *testing.T) {
-	r, b := tables()
-	b.addr = brainAddr
-	for i := range MaxChannelsPerBrain {
-		if f := openChannel(r, loopback(10+i)); f.Kind != relaywire.Ready {
-			t.Fatalf("channel %d: %+v", i, f)
-		}
-	}
-	if f := openChannel(r, limbAddr); !refused(f, relaywire.Full) {
-		t.Errorf("one too many: %+v", f)
-	}
-}
-
 func FuzzAStrangerGetsNoMoreThanItSent(f *testing.F) {
 	for _, kind := range []relaywire.Kind{relaywire.Open, relaywire.Bind, relaywire.Data} {
 		f.Add(relaywire.Frame{Kind: kind, Body: relaywire.Request{Brain: brainKey}.Bytes()}.Append(nil))
 		f.Add(relaywire.Frame{Kind: kind, Body: []byte{0}}.Append(nil))
 	}
 	f.Fuzz(func(t *testing.T, datagram []byte) {
-		r, b := tables()
+		r, b := tables(Quotas{})
 		b.addr = brainAddr
 		if out, to := r.handle(datagram, limbAddr, noon); len(out) > len(datagram) || to != limbAddr || len(r.channels) > 0 || b.addr != brainAddr {
 			t.Errorf("%x gave %x to %s", datagram, out, to)

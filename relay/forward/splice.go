@@ -23,8 +23,12 @@ const (
 func (r *Relay) handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+relaywire.TrunkPath, func(w http.ResponseWriter, req *http.Request) {
-		if ws, err := websocket.Accept(w, req, nil); err == nil {
+		conn := connectionOf(req)
+		if !r.allowTrunk(conn.from) {
+			refuse(w, relaywire.Full)
+		} else if ws, err := websocket.Accept(w, req, nil); err == nil {
 			r.trunks.ServeConn(link.WebSocketConn(ws))
+			conn.established()
 		}
 	})
 	mux.HandleFunc("GET "+relaywire.SplicePath+"{key}", r.serveLimb)
@@ -57,7 +61,8 @@ func (r *Relay) serveLimb(w http.ResponseWriter, req *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	b, refusal := r.reserveSplice(key)
+	conn := connectionOf(req)
+	b, refusal := r.reserveSplice(key, conn)
 	if refusal != 0 {
 		refuse(w, refusal)
 		return
@@ -77,22 +82,68 @@ func (r *Relay) serveLimb(w http.ResponseWriter, req *http.Request) {
 	ctx, cancel := context.WithTimeout(r.ctx, registerTimeout)
 	defer cancel()
 	if s, err := b.trunk.Open(ctx); err == nil {
-		splice(limb, s)
+		splice(limb, &meteredStream{Stream: s, relay: r, brain: b, answered: conn.established})
 	}
 }
 
-func (r *Relay) reserveSplice(key identity.PublicKey) (*brain, relaywire.Refusal) {
+func (r *Relay) reserveSplice(key identity.PublicKey, conn *connection) (*brain, relaywire.Refusal) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	b := r.brains[key]
 	if b == nil {
 		return nil, relaywire.NoBrain
 	}
-	if b.splices >= link.MaxSplices {
+	// The share is of what the address held before this connection.
+	if before := (source{held: conn.source.held - 1}); !before.fits(b.splices, r.quotas.BrainSplices) {
+		r.note(overSplices, conn.from)
 		return nil, relaywire.Full
 	}
 	b.splices++
 	return b, 0
+}
+
+// meteredStream is the brain's end of a splice, slowed to the brain's bandwidth.
+type meteredStream struct {
+	link.Stream
+	relay    *Relay
+	brain    *brain
+	answered func() // called at the brain's first bytes
+}
+
+func (s *meteredStream) Read(p []byte) (int, error) {
+	n, err := s.Stream.Read(p)
+	if n > 0 && s.answered != nil {
+		s.answered()
+		s.answered = nil
+	}
+	s.pace(n)
+	return n, err
+}
+
+func (s *meteredStream) Write(p []byte) (int, error) {
+	s.pace(len(p))
+	return s.Stream.Write(p)
+}
+
+// pace waits for size bytes' turn. Once the stream has ended, what is left of it
+// is still charged, but drains at once so that a closing brain's reason arrives.
+func (s *meteredStream) pace(size int) {
+	r := s.relay
+	if r.quotas.BrainMbits == 0 {
+		return
+	}
+	cost, burst := r.quotas.price(size)
+	now := time.Now()
+	r.mu.Lock()
+	wait := s.brain.spliced.wait(now, burst)
+	s.brain.spliced.charge(now, cost)
+	r.mu.Unlock()
+	if wait > 0 {
+		select {
+		case <-time.After(wait):
+		case <-s.Context().Done():
+		}
+	}
 }
 
 // splice copies both ways until either end hangs up. The brain watches for a

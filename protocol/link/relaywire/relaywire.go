@@ -121,7 +121,7 @@ func (r Refusal) Error() string {
 	case NoUDP:
 		return "the brain cannot reach this relay over UDP; allow UDP out of the brain's network"
 	case Full:
-		return "the relay is full; try later, or run another relay"
+		return "the relay is full, or a quota is used up; try later, or read the relay's log"
 	case WrongToken:
 		return "the relay refused the link's token; use the link that `relay serve` prints now"
 	}
