@@ -1,6 +1,7 @@
 package x11
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -185,6 +186,10 @@ func (d *Driver) Type(ctx context.Context, text string) (wire.Delivered, error) 
 		}
 		if (len(k.spare) == 0 || k.shift == 0) && slices.ContainsFunc(runes, func(r rune) bool { return k.layout[runeSymbol(r)] == nil }) {
 			return wire.No, errNoSpare()
+		}
+		// Getting the keyboard ready may have meant waiting for someone to let go of a modifier.
+		if now, err := d.someone(); err != nil || now.window != to.window {
+			return wire.No, cmp.Or(err, error(wire.Errorf(wire.Stale, "another window took the keyboard focus, so no key was sent").Then("look, then repeat")))
 		}
 		k.unlock()
 		defer k.restore()

@@ -116,7 +116,8 @@ func interrupted(ctx context.Context, r *rig, probe *drivertest.Probe, text stri
 		defer close(ended)
 		_, err = r.driver.Type(ctx, text)
 	}()
-	drivertest.Until(r.t, "the first keys", func() bool { return seen.Load() > 0 })
+	// The first event may only be the one that selects the keyboard, which comes well before the keys.
+	drivertest.Until(r.t, "the first keys", func() bool { return seen.Load() > 1 })
 	meddle(thaw)
 	<-ended
 	thaw()
