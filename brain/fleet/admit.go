@@ -222,7 +222,7 @@ func (f *Fleet) install(l link.Link, hello *wire.Hello, local bool, dead *Conn) 
 			return nil, old, nil
 		}
 	}
-	c = &Conn{Name: name, link: l}
+	c = &Conn{Name: name, link: l, watch: watch{link: l, resumed: f.resumed}}
 	c.hello.Store(hello)
 	f.conns[name] = c
 	f.announce()

@@ -23,6 +23,7 @@ const (
 type Conn struct {
 	Name  string
 	link  link.Link
+	watch watch
 	hello atomic.Pointer[wire.Hello]
 }
 
@@ -57,6 +58,9 @@ func (c *Conn) CallSeeing(ctx context.Context, req wire.Request, see Seer, use f
 		return nil
 	}
 	defer func() { _ = s.Close() }()
+
+	c.watch.begin()
+	defer c.watch.end()
 
 	x := &exchange{stream: s, see: see}
 	x.writing.Lock()

@@ -50,7 +50,7 @@ type Fleet struct {
 	local   bool
 	conns   map[string]*Conn
 	clashes map[string]time.Time
-	changed chan struct{} // closed and replaced when a limb links or is revoked
+	changed chan struct{} // closed and replaced when a limb links, answers again or is revoked
 	onLink  func(*Conn)
 }
 
@@ -110,7 +110,9 @@ func (f *Fleet) Limbs() []Limb {
 	limbs := []Limb{}
 	for _, name := range f.names() {
 		limb := Limb{Name: name, Grants: []string{}, Tags: append([]string{}, f.roster.Limbs[name].Tags...)}
-		if c := f.live(name); c != nil {
+		if c := f.live(name); c != nil && c.watch.silent() {
+			limb.Note = "it has stopped answering"
+		} else if c != nil {
 			hello := c.Hello()
 			limb.Online, limb.OS, limb.Build, limb.Grants = true, hello.OS, hello.Build, append(limb.Grants, hello.Grants...)
 			limb.Screens = hello.Screens
@@ -182,12 +184,16 @@ func (f *Fleet) Conn(name string) (*Conn, error) {
 }
 
 func (f *Fleet) conn(name string) (*Conn, error) {
-	if c := f.live(name); c != nil {
+	c := f.live(name)
+	if c != nil && !c.watch.silent() {
 		return c, nil
 	}
 	if _, enrolled := f.roster.Limbs[name]; enrolled || name == Local && f.local {
 		if down := f.RelayDown(); enrolled && down != nil {
 			return nil, wire.Errorf(wire.Offline, "the limb %s is offline, and %s", name, down.Message).Then("%s", down.Next)
+		}
+		if c != nil {
+			return nil, wire.Errorf(wire.Offline, "the limb %s has stopped answering", name).Then("repeat in a few seconds; if it stays offline, start limb run on that machine")
 		}
 		return nil, offline(name)
 	}
@@ -237,6 +243,12 @@ func (f *Fleet) Await(ctx context.Context, name string) (*Conn, error) {
 			return nil, err
 		}
 	}
+}
+
+func (f *Fleet) resumed() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.announce()
 }
 
 // announce wakes every Await. The caller holds f.mu.

@@ -5,6 +5,7 @@ import (
 	"net"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -17,6 +18,7 @@ const maxUnsent = 64 << 10
 type carrier struct {
 	conn     io.ReadWriteCloser
 	watchdog *time.Timer
+	reads    *atomic.Uint64
 
 	mu       sync.Mutex
 	room     sync.Cond
@@ -25,8 +27,8 @@ type carrier struct {
 	closed   bool
 }
 
-func newCarrier(conn io.ReadWriteCloser, onSilence func()) *carrier {
-	c := &carrier{conn: conn}
+func newCarrier(conn io.ReadWriteCloser, reads *atomic.Uint64, onSilence func()) *carrier {
+	c := &carrier{conn: conn, reads: reads}
 	c.room.L = &c.mu
 	c.watchdog = time.AfterFunc(idleTimeout, func() {
 		onSilence()
@@ -38,6 +40,7 @@ func newCarrier(conn io.ReadWriteCloser, onSilence func()) *carrier {
 func (c *carrier) Read(p []byte) (int, error) {
 	n, err := c.conn.Read(p)
 	if err == nil {
+		c.reads.Add(1)
 		c.watchdog.Reset(idleTimeout)
 	}
 	return n, err

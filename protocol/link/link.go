@@ -24,8 +24,9 @@ const (
 	MaxSplices = 16384
 	// MaxReason is the size in bytes to which a reason for closing is cut.
 	MaxReason = 512
+	// Heartbeat is how often an idle link carries a packet each way.
+	Heartbeat = 2 * time.Second
 
-	heartbeat        = 2 * time.Second
 	idleTimeout      = 6 * time.Second  // a peer that is silent for this long is dead
 	answerTimeout    = 3 * time.Second  // for the first sign of life from an address
 	handshakeTimeout = 10 * time.Second // for all the steps of one attempt
@@ -55,6 +56,9 @@ type Link interface {
 	Route() Route
 	// RTT is a recent round-trip time, or zero before the first is measured.
 	RTT() time.Duration
+	// Received grows whenever anything arrives, be it only an acknowledgement or
+	// a heartbeat. On the route Local it stays zero.
+	Received() uint64
 	// Done is closed when the link has ended.
 	Done() <-chan struct{}
 	// Err is nil until Done; then it is a *ClosedError or matches ErrLost.

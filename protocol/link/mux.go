@@ -47,6 +47,7 @@ type muxLink struct {
 	ctx      context.Context // its cause is Err
 	end      context.CancelCauseFunc
 	rtt      atomic.Int64
+	received atomic.Uint64
 	slots    chan struct{} // one for each stream that this end has open
 	accepted chan *muxStream
 
@@ -78,11 +79,11 @@ func newMux(ctx context.Context, conn io.ReadWriteCloser, peer identity.PublicKe
 	}
 	l.ctx, l.end = context.WithCancelCause(context.Background())
 	if route != Local {
-		conn = newCarrier(conn, func() { l.lose(errSilent) })
+		conn = newCarrier(conn, &l.received, func() { l.lose(errSilent) })
 	}
 	config := &yamux.Config{
 		AcceptBacklog:          MaxStreams + 1,
-		KeepAliveInterval:      heartbeat, // unused, but must be set
+		KeepAliveInterval:      Heartbeat, // unused, but must be set
 		ConnectionWriteTimeout: muxWriteTimeout,
 		MaxStreamWindowSize:    muxStreamWindow,
 		LogOutput:              io.Discard,
@@ -111,6 +112,7 @@ func (l *muxLink) Peer() identity.PublicKey { return l.peer }
 func (l *muxLink) Route() Route             { return l.route }
 func (l *muxLink) context() context.Context { return l.ctx }
 func (l *muxLink) RTT() time.Duration       { return time.Duration(l.rtt.Load()) }
+func (l *muxLink) Received() uint64         { return l.received.Load() }
 func (l *muxLink) Done() <-chan struct{}    { return l.ctx.Done() }
 func (l *muxLink) Err() error               { return context.Cause(l.ctx) }
 
@@ -173,7 +175,7 @@ func (l *muxLink) readControl() error {
 // beat pings without waiting for the last answer: behind a long upload that
 // answer is late, and the uploader must still hear from this end.
 func (l *muxLink) beat() {
-	tick := time.NewTicker(heartbeat)
+	tick := time.NewTicker(Heartbeat)
 	defer tick.Stop()
 	for {
 		go func() {

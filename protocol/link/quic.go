@@ -70,7 +70,7 @@ func (d dialer) dialQUIC(ctx context.Context, socket net.PacketConn, to net.Addr
 	go func() {
 		defer close(l.stopped)
 		defer release()
-		tick := time.NewTicker(heartbeat)
+		tick := time.NewTicker(Heartbeat)
 		defer tick.Stop()
 		for {
 			select {
@@ -102,6 +102,7 @@ func (l *quicLink) Peer() identity.PublicKey { return l.peer }
 func (l *quicLink) Route() Route             { return l.route }
 func (l *quicLink) context() context.Context { return l.conn.Context() }
 func (l *quicLink) RTT() time.Duration       { return l.conn.ConnectionStats().SmoothedRTT }
+func (l *quicLink) Received() uint64         { return l.conn.ConnectionStats().PacketsReceived }
 func (l *quicLink) Done() <-chan struct{}    { return l.conn.Context().Done() }
 func (l *quicLink) Err() error               { return quicError(context.Cause(l.conn.Context())) }
 

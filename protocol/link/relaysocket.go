@@ -129,7 +129,7 @@ func (s *relaySocket) open(ctx context.Context) (channel, error) {
 // stayBound repeats a brain's Bind until done, which holds a NAT's mapping open
 // and follows a change of address.
 func (s *relaySocket) stayBound(done <-chan struct{}) {
-	for wait := resendEvery; ; wait = min(2*wait, heartbeat) {
+	for wait := resendEvery; ; wait = min(2*wait, Heartbeat) {
 		_ = s.ask(nil) // UDP may be blocked now and work later
 		select {
 		case <-time.After(wait):
