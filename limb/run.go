@@ -12,6 +12,7 @@ import (
 	"limbic/limb/host"
 	"limbic/limb/host/statefile"
 	"limbic/limb/ledger"
+	"limbic/limb/screens"
 	"limbic/limb/session"
 	"limbic/protocol/catalog"
 	"limbic/protocol/identity"
@@ -39,7 +40,7 @@ func (c *runCommand) declare(o options) {
 
 // Run obeys the brain until the program is told to stop or the brain refuses it for good.
 func (c *runCommand) Run(ctx context.Context, f folder, _ []string) error {
-	far, err := session.ParseFar(c.VNC, c.RDP)
+	far, err := screens.ParseFar(c.VNC, c.RDP)
 	if err != nil {
 		return usageError{err}
 	}

@@ -13,7 +13,7 @@ import (
 
 	"limbic/brain/mirror"
 	"limbic/brain/policy"
-	"limbic/limb/session"
+	"limbic/limb/screens"
 	"limbic/protocol/catalog"
 	"limbic/protocol/identity"
 	"limbic/protocol/wire"
@@ -74,11 +74,11 @@ var spellings = map[string]func(string) (string, error){
 	Headless: truth,
 	NoLocal:  truth,
 	VNC: func(text string) (string, error) {
-		_, err := session.ParseFar(list(text), nil)
+		_, err := screens.ParseFar(list(text), nil)
 		return strings.Join(list(text), ","), err
 	},
 	RDP: func(text string) (string, error) {
-		_, err := session.ParseFar(nil, list(text))
+		_, err := screens.ParseFar(nil, list(text))
 		return strings.Join(list(text), ","), err
 	},
 	OCR: func(text string) (string, error) {
@@ -156,7 +156,7 @@ func ReadSettings(flags Settings) (Settings, error) {
 }
 
 // far returns the far screens of the built-in limb.
-func (s Settings) far() ([]session.Far, error) { return session.ParseFar(list(s[VNC]), list(s[RDP])) }
+func (s Settings) far() ([]screens.Far, error) { return screens.ParseFar(list(s[VNC]), list(s[RDP])) }
 
 // public returns s as callers may see it: without the mirror's password.
 func (s Settings) public() Settings {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"limbic/drivers/surface"
+	"limbic/protocol/wire"
 )
 
 const (
@@ -157,7 +158,7 @@ func (a *Access) Inspect(ctx context.Context, id surface.ID) (surface.Node, erro
 		node.State = node.State&^surface.Unsure | surface.Password
 	}
 	if node.ID = id; e.masked {
-		node.Value = strings.Repeat(bullet, int(min(max(e.length, 0), maxText)))
+		node.Value = strings.Repeat(wire.Mask, int(min(max(e.length, 0), maxText)))
 	}
 	e.clip(&node, k.view)
 	return node, nil

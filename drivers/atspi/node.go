@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"limbic/drivers/surface"
+	"limbic/protocol/wire"
 )
 
 var controls = strings.Fields(`button checkbox radio switch menuitem menuitemcheckbox menuitemradio tab link textbox spinbutton slider
@@ -37,7 +38,7 @@ func (e *element) node() surface.Node {
 		if n.Value = e.text; e.faces&hasText == 0 && e.faces&hasValue != 0 {
 			n.Value = number(e.number)
 		} else if e.masked && e.length > 0 {
-			n.Value = bullet
+			n.Value = wire.Mask
 		}
 		if e.has(stateMultiLine) && n.Role == "textbox" {
 			n.Hint = "multiline"

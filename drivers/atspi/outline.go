@@ -10,7 +10,6 @@ import (
 )
 
 const (
-	bullet = "•"
 	// madeUp marks the ID of a node that stands for no object, such as a row of cells.
 	madeUp surface.ID = 1 << 60
 )

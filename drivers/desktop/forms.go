@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	bullet = "•"
 	// echo is how long keys may take to show in their field.
 	echo = 500 * time.Millisecond
 )

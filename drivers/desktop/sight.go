@@ -53,8 +53,8 @@ func (s *Screen) readPixels(ctx context.Context, c *scene) error {
 		if seen.Checked {
 			n.State |= surface.Checked
 		}
-		if n.Role == "textbox" && strings.HasPrefix(n.Value, bullet) {
-			n.Value, n.State = bullet, n.State|surface.Password
+		if n.Role == "textbox" && strings.HasPrefix(n.Value, wire.Mask) {
+			n.Value, n.State = wire.Mask, n.State|surface.Password
 		} else if n.Role == "textbox" && n.Name != "" { // a grey hint, which goes once there is a value
 			n.Name, n.Hint = "", n.Name
 		}

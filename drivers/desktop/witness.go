@@ -190,7 +190,7 @@ func (w *witness) compare(node surface.Node) {
 		return
 	}
 	if w.values[node.ID] = node.Value; w.masked[node.ID] && !node.State.Has(surface.Password) {
-		w.values[node.ID] = strings.Repeat(bullet, len([]rune(node.Value)))
+		w.values[node.ID] = strings.Repeat(wire.Mask, len([]rune(node.Value)))
 	}
 	if !known || was == w.values[node.ID] || time.Since(w.handled) > 2*witnessLimit || !theirs {
 		return

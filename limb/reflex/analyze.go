@@ -81,7 +81,7 @@ func (st *Step) tellChanges() {
 	}
 	boxes, words := []Box{}, []string{}
 	for _, region := range tiles.Gather(parts, maxChanged) {
-		box := st.screen.box(region)
+		box := st.screen.Box(region)
 		boxes, words = append(boxes, box), append(words, fmt.Sprintf("%d,%d,%d,%d", box.X, box.Y, box.Width, box.Height))
 	}
 	if st.Result.Set("changed", boxes); len(boxes) > 0 {
@@ -140,7 +140,7 @@ type Listed struct {
 
 func (st *Step) listed(i int) Listed {
 	node := st.screen.tree.Nodes[i]
-	l := Listed{st.screen.Ref(i), node.Role, node.Name, node.Value, []string{}, st.screen.box(node.Box), node.Depth, cmp.Or(node.Layer, "tree"), 1}
+	l := Listed{st.screen.Ref(i), node.Role, node.Name, node.Value, []string{}, st.screen.Box(node.Box), node.Depth, cmp.Or(node.Layer, "tree"), 1}
 	if st.limit() > 0 {
 		l.Name, l.Value = shorten(l.Name, maxShown), shorten(l.Value, maxShown)
 	}

@@ -199,7 +199,7 @@ func pointer(kind surface.Kind) Verb {
 // linger lets the step's duration pass, for a caller who has nothing to expect.
 func (st *Step) linger() error {
 	duration, _ := time.ParseDuration(st.Args.Duration) // validated
-	if duration == 0 && len(st.Args.Expect) == 0 && st.Args.Duration == "" {
+	if len(st.Args.Expect) == 0 && st.Args.Duration == "" {
 		return wire.Errorf(wire.BadRequest, "wait_for needs expect").Then("add expect, such as text~Saved, or a duration")
 	} else if duration == 0 {
 		return nil

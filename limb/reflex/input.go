@@ -17,7 +17,7 @@ func (st *Step) send(target found, in surface.Input, allow func(surface.Spot) er
 	ctx, cancel := st.patient(time.Duration(len(in.Text))*perByte + time.Duration(max(in.Count, 1))*st.screen.course.Duration)
 	defer cancel()
 	if whole := (image.Rectangle{Max: target.Size}); target.Point != nil && st.screen.scale != 1 && !target.Point.In(whole) {
-		size := st.screen.box(whole)
+		size := st.screen.Box(whole)
 		return wire.No, wire.Errorf(wire.BadRequest, "that point is off the last screenshot, which is %dx%d", size.Width, size.Height).Then("give a point inside it")
 	}
 	spot, err := st.screen.Surface.Prepare(ctx, target.Target, in.Kind)

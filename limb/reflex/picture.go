@@ -79,7 +79,7 @@ func (st *Step) subject(want shot) (image.Rectangle, error) {
 		return region, wire.Errorf(wire.BadRequest, "zoom has nothing to enlarge").Then("give a region or an element")
 	}
 	if region = region.Intersect(whole); region.Empty() {
-		size := screen.box(whole)
+		size := screen.Box(whole)
 		return region, wire.Errorf(wire.BadRequest, "that lies outside the screen, which is %dx%d", size.Width, size.Height).Then("give a region on it")
 	}
 	return region, nil
@@ -148,7 +148,7 @@ func (st *Step) picture(region image.Rectangle, want shot, marked []int) error {
 	if region == (image.Rectangle{Max: screen.tree.Size}) && !want.Zoom {
 		screen.scale = scale
 	} else {
-		st.Result.Set("region", screen.box(region))
+		st.Result.Set("region", screen.Box(region))
 	}
 	st.Result.Set("width", size.X)
 	st.Result.Set("height", size.Y)
@@ -164,7 +164,7 @@ func (st *Step) picture(region image.Rectangle, want shot, marked []int) error {
 
 // callers turns the screen's pixels into the caller's, of which it leaves at least one.
 func (s *Screen) callers(r image.Rectangle) image.Rectangle {
-	box := s.box(r)
+	box := s.Box(r)
 	return image.Rect(box.X, box.Y, box.X+max(box.Width, 1), box.Y+max(box.Height, 1))
 }
 

@@ -68,7 +68,7 @@ func find(st *Step) error {
 	for _, i := range list[:min(len(list), maxCandidates)] {
 		node, ref := t.Nodes[i], st.screen.refOf(t, i)
 		if lines == nil {
-			st.Result.Set("element", Element{ref, st.screen.urnOf(node.ID), node.Role, node.Name, node.Value, st.screen.box(node.Box)})
+			st.Result.Set("element", Element{ref, st.screen.urnOf(node.ID), node.Role, node.Name, node.Value, st.screen.Box(node.Box)})
 		}
 		lines = append(lines, line(ref, node, style{options: true}))
 	}

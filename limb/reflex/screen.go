@@ -161,9 +161,7 @@ func scaled(p image.Point, by float64) image.Point {
 }
 
 // Box turns the screen's pixels into the caller's. It is zero for what has no known place.
-func (s *Screen) Box(r image.Rectangle) Box { return s.box(r) }
-
-func (s *Screen) box(r image.Rectangle) Box {
+func (s *Screen) Box(r image.Rectangle) Box {
 	if r.Min.X > surface.Nowhere.X/2 && r.Min.Y > surface.Nowhere.Y/2 {
 		return Box{}
 	}

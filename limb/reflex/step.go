@@ -289,7 +289,7 @@ func (st *Step) Settle() error {
 	st.Result.Pending = view.Pending
 	st.effect = st.effect || view.Stirred || !view.Changed.Empty() || st.before == nil || st.screen.tree.differs(st.before, st.showsFocus())
 	if !view.Changed.Empty() && (!view.HasTree || st.before == nil || !st.screen.tree.differs(st.before, false)) {
-		box := st.screen.box(view.Changed)
+		box := st.screen.Box(view.Changed)
 		st.Result.Set("changed", box)
 		if i := st.screen.tree.index(st.target); i >= 0 && st.Call.Action.Verb == "click" && view.Changed.In(st.screen.tree.Nodes[i].Box.Inset(-rim)) {
 			st.Note("only the target itself was redrawn, which the pointer alone may do")

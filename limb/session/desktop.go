@@ -15,12 +15,6 @@ import (
 	"limbic/protocol/wire"
 )
 
-// Far is a screen of another machine, which the limb proxies.
-type Far = screens.Far
-
-// ParseFar reads the NAME=ADDR pairs of VNC and RDP screens.
-var ParseFar = screens.ParseFar
-
 // getenv reads the caller's variable on the built-in limb, and the limb's own on any other.
 func getenv(caller map[string]string, name string) string {
 	if caller != nil {
@@ -37,7 +31,7 @@ type display struct {
 
 type displays struct {
 	home string
-	far  []Far
+	far  []screens.Far
 
 	mu   sync.Mutex
 	open map[string]*display
@@ -47,7 +41,7 @@ func (d *displays) get(ctx context.Context, cmd wire.Command) (*desktop.Desktop,
 	env := func(name string) string { return getenv(cmd.Env, name) }
 	key, open := screens.Identity(env), func() (*desktop.Desktop, error) { return screens.Open(ctx, env, d.home) }
 	if cmd.Screen != "" {
-		i := slices.IndexFunc(d.far, func(f Far) bool { return f.Name == cmd.Screen })
+		i := slices.IndexFunc(d.far, func(f screens.Far) bool { return f.Name == cmd.Screen })
 		if i < 0 {
 			return nil, wire.Errorf(wire.NotFound, "this limb has no screen %.70q", cmd.Screen).Then("start it with --vnc NAME=ADDR or --rdp NAME=ADDR")
 		}

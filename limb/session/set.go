@@ -19,6 +19,7 @@ import (
 	"limbic/limb/pinned"
 	"limbic/limb/probe"
 	"limbic/limb/reflex"
+	"limbic/limb/screens"
 	"limbic/limb/system"
 	"limbic/protocol/catalog"
 	"limbic/protocol/wire"
@@ -40,7 +41,7 @@ type Config struct {
 	CDP      string // a running browser to attach to, instead of launching one
 	Browser  string // the program to launch; see cdp.Find
 	Headless bool   // even if there is a display
-	Far      []Far
+	Far      []screens.Far
 }
 
 // Set holds the sessions of one limb.
