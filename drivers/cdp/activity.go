@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	proto "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/cdp/jsonv2"
@@ -38,7 +37,7 @@ type activity struct {
 	watching    bool                       // input has been sent, and has not settled
 	stirred     bool                       // a navigation began meanwhile
 	loads       map[network.RequestID]bool // scripts and styles begun meanwhile; the page itself follows its fetches
-	downloadDue time.Time                  // until then, a download is yet to be announced
+	coming      comingDownload             // of the last input
 	unreachable string                     // the address whose error page the tab shows
 	posted      []string                   // the addresses whose top document was last fetched with POST
 	status      int                        // of the top document
@@ -115,7 +114,7 @@ func (t *Tab) handleActivity(m *message) {
 	onNetwork(network.LoadingFinished.Method, func(e *networkEvent, _ *Request) { delete(t.loads, e.RequestID) })
 	onNetwork(network.LoadingFailed.Method, func(e *networkEvent, logged *Request) {
 		if logged.Error = e.ErrorText; e.Type == "Document" && e.ErrorText == "net::ERR_ABORTED" && logged.Status == http.StatusOK {
-			t.expectDownload(downloadPatience)
+			t.expectDownload("")
 		}
 		delete(t.loads, e.RequestID)
 	})

@@ -1,6 +1,7 @@
 package cdp
 
 import (
+	"cmp"
 	"context"
 	"mime"
 	"net/url"
@@ -37,6 +38,12 @@ type Download struct {
 	jar         Jar // none for the profile's own
 }
 
+// comingDownload is one that the browser has not announced, which it does once the server has answered.
+type comingDownload struct {
+	url string    // that the page has asked for
+	due time.Time // with none, it is a guess from a navigation that was given up, and holds until then
+}
+
 func (b *Browser) followDownloads(jar Jar) {
 	// A person's downloads go where they always do.
 	params := browser.SetDownloadBehaviorParams{Behavior: "default", EventsEnabled: yes, BrowserContextID: proto.BrowserContextID(jar)}
@@ -61,7 +68,7 @@ func (b *Browser) handleDownload(m *message) {
 				if b.jars[tab.jar] {
 					b.downloads[e.GUID].jar = tab.jar
 				}
-				tab.downloads, tab.stirred, tab.downloadDue = append(tab.downloads, b.downloads[e.GUID]), true, time.Time{}
+				tab.credit(b.downloads[e.GUID])
 			}
 		}
 	})
@@ -82,8 +89,20 @@ func (b *Browser) handleDownload(m *message) {
 	})
 }
 
-// Downloads returns those that have ended since the last call, and counts those that go on.
-func (t *Tab) Downloads() (ended []Download, running int) {
+// credit gives a download to the input that asked for it. A redirect hides which that was, so it is the last one only if that set something off.
+func (t *Tab) credit(d *Download) {
+	address := shorten(d.URL)
+	i := slices.Index(t.late, address)
+	if len(t.late) == 0 || address == t.coming.url || i < 0 && (t.stirred || t.opening) {
+		t.downloads, t.stirred, t.coming = append(t.downloads, d), true, comingDownload{}
+		return
+	}
+	i = max(i, 0)
+	t.earlier, t.late = append(t.earlier, d), slices.Delete(t.late, i, i+1)
+}
+
+// Downloads returns those that have ended since the last call, and whether any goes on.
+func (t *Tab) Downloads() (ended []Download, running bool) {
 	t.b.mu.Lock()
 	defer t.b.mu.Unlock()
 	t.downloads = slices.DeleteFunc(t.downloads, func(d *Download) bool {
@@ -92,12 +111,15 @@ func (t *Tab) Downloads() (ended []Download, running int) {
 		}
 		return d.ended
 	})
-	return ended, len(t.downloads)
+	return ended, len(t.downloads) > 0 || t.coming.url != ""
 }
 
 // setDownloadsAside keeps the latest that nobody has collected.
 func (t *Tab) setDownloadsAside() {
-	t.earlier, t.downloads = append(t.earlier, t.downloads...), nil
+	if t.coming.url != "" {
+		t.late = keep(t.late, t.coming.url)
+	}
+	t.earlier, t.downloads, t.coming = append(t.earlier, t.downloads...), nil, comingDownload{}
 	for ; len(t.earlier) > maxEarlier; t.earlier = t.earlier[1:] {
 		if d := t.earlier[0]; d.Ours && d.Path != "" {
 			_ = os.Remove(d.Path) // or it goes with the scratch folder
@@ -110,6 +132,9 @@ func (t *Tab) RecallDownloads() {
 	t.b.mu.Lock()
 	defer t.b.mu.Unlock()
 	t.earlier, t.downloads = nil, append(t.earlier, t.downloads...)
+	if last := len(t.late) - 1; last >= 0 && t.coming.url == "" {
+		t.coming.url, t.late = t.late[last], t.late[:last]
+	}
 }
 
 // EarlierDownloadEnded reports once for each.
@@ -126,13 +151,13 @@ func (t *Tab) EarlierDownloadEnded() (news bool) {
 func (t *Tab) Downloading() bool {
 	t.b.mu.Lock()
 	defer t.b.mu.Unlock()
-	return len(t.downloads) > 0
+	return len(t.downloads) > 0 || t.coming.url != ""
 }
 
-// expectDownload keeps the input from settling until the browser announces its download, or for so long.
-func (t *Tab) expectDownload(patience time.Duration) {
+// expectDownload keeps the input from settling until the browser announces its download.
+func (t *Tab) expectDownload(address string) {
 	if t.watching && len(t.downloads) == 0 {
-		t.downloadDue, t.stirred = time.Now().Add(patience), true
+		t.coming, t.stirred = comingDownload{cmp.Or(address, t.coming.url), time.Now().Add(downloadPatience)}, true
 	}
 }
 

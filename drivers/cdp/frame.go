@@ -20,8 +20,8 @@ import (
 //go:embed page/*.js
 var pageFiles embed.FS
 
-// verdictBinding is how the guard in page/aim.js reports, even if the document ends right after. It also tells of a download.
-const verdictBinding = "limbicVerdict"
+// tellBinding is how our script speaks unasked, even if the document ends right after: of an input's verdict, or of a download.
+const tellBinding = "limbicTell"
 
 type scripts struct{ hooks, page string }
 
@@ -151,7 +151,7 @@ func (t *Tab) handleFrames(s session, m *message) {
 	on(m, page.FrameNavigated, func(e *page.EventFrameNavigated) {
 		f := t.frame(e.Frame.ID)
 		f.parent, f.session, f.loader, f.requested, f.leaving = e.Frame.ParentID, s, e.Frame.LoaderID, time.Time{}, false
-		f.url, t.downloadDue = e.Frame.URL, time.Time{}
+		f.url, t.coming = e.Frame.URL, comingDownload{}
 		if e.Type != "BackForwardCacheRestore" {
 			t.dropChildren(f.id)
 			if old := f.world; old != nil && old.session == s { // the window was passed on

@@ -24,7 +24,7 @@ func (t *Tab) watch() {
 	t.b.mu.Lock()
 	defer t.b.mu.Unlock()
 	if !t.watching {
-		t.watching, t.stirred, t.downloadDue = true, false, time.Time{}
+		t.watching, t.stirred = true, false
 		clear(t.loads)
 		t.setDownloadsAside()
 		for _, f := range t.frames {
@@ -55,7 +55,7 @@ func (t *Tab) busy() bool {
 			return true
 		}
 	}
-	return len(t.loads) > 0 || time.Now().Before(t.downloadDue)
+	return len(t.loads) > 0 || t.watching && t.coming.url != "" || time.Now().Before(t.coming.due)
 }
 
 // awaitPopups gives the windows that the page has asked for the time to appear and say what they are.

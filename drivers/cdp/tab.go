@@ -3,6 +3,7 @@ package cdp
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	proto "github.com/chromedp/cdproto/cdp"
@@ -50,6 +51,7 @@ type Tab struct {
 	popups       []*Tab
 	downloads    []*Download // since the last input began
 	earlier      []*Download // which no later input may claim
+	late         []string    // the addresses that earlier inputs asked to download, whose servers have not answered
 	picker       *picker
 	drag         *dragData
 	witness      *witness // set while a person is being recorded
@@ -171,7 +173,7 @@ func (t *Tab) follow(s session, id proto.FrameID) {
 	s.listen(t.b.locked(func(m *message) { t.handle(s, m) }))
 	send(s, page.Enable, page.EnableParams{})
 	send(s, runtime.Enable, none) // first, or a world made meanwhile lacks the binding
-	send(s, runtime.AddBinding, runtime.AddBindingParams{Name: verdictBinding, ExecutionContextName: t.b.token})
+	send(s, runtime.AddBinding, runtime.AddBindingParams{Name: tellBinding, ExecutionContextName: t.b.token})
 	send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: t.b.scripts.hooks, RunImmediately: yes})
 	send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: t.b.scripts.page, WorldName: t.b.token, RunImmediately: yes})
 	send(s, network.Enable, network.EnableParams{MaxTotalBufferSize: new(int64(1)), MaxResourceBufferSize: new(int64(1)), MaxPostDataSize: new(int64(1))})
@@ -230,9 +232,9 @@ func (t *Tab) handle(s session, m *message) {
 		t.opening, t.openingBlank = len(t.popups) == 0, e.URL == "" || e.URL == "about:blank"
 	})
 	on(m, runtime.BindingCalled, func(e *runtime.EventBindingCalled) {
-		if e.Name == verdictBinding && e.Payload == "download" {
-			t.expectDownload(wire.MaxSettle)
-		} else if e.Name == verdictBinding {
+		if address, ok := strings.CutPrefix(e.Payload, "download "); e.Name == tellBinding && ok {
+			t.expectDownload(shorten(address))
+		} else if e.Name == tellBinding {
 			t.verdict = e.Payload
 		}
 	})

@@ -180,7 +180,7 @@ func (p *browserPlace) download(st *reflex.Step, args browserArgs) (err error) {
 	ctx, cancel := st.Context()
 	defer cancel()
 	if err := p.tab.AwaitDownload(ctx); errors.Is(err, context.DeadlineExceeded) && p.tab.Downloading() {
-		return wire.Errorf(wire.Timeout, "the download has not ended").Then("use file_download with no target, and a longer timeout, to wait for it")
+		return wire.Errorf(wire.Timeout, "the download has not ended").Then("use file_download with no target, and a longer timeout, to wait for it; or start it again")
 	} else if errors.Is(err, context.DeadlineExceeded) {
 		return wire.Errorf(wire.NotFound, "the click started no download").Then("look at what it did instead")
 	} else if err != nil {
@@ -211,7 +211,7 @@ func (p *browserPlace) collectDownloads(st *reflex.Step, tab *cdp.Tab) (failure 
 		st.Note("downloaded %.100q", artifact.Name)
 		st.Result.Artifacts = append(st.Result.Artifacts, artifact)
 	}
-	if running > 0 && st.Call.Action.Verb != "batch" {
+	if running && st.Call.Action.Verb != "batch" {
 		st.Note("a download is under way; file_download with no target waits for it")
 	}
 	if tab.EarlierDownloadEnded() {

@@ -69,6 +69,9 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if ms, _ := strconv.Atoi(query.Get("ms")); ms > 0 && !arrives(r.Context().Done(), time.After(time.Duration(ms)*time.Millisecond)) {
 		return
 	}
+	if query.Has("release") {
+		close(s.release)
+	}
 	if query.Has("hold") && !arrives(r.Context().Done(), s.release) {
 		return
 	}

@@ -145,7 +145,7 @@ function judge(event) {
     guard.label ??= label();
   }
   if (!guard.verdict) {
-    /** @type {any} */ (globalThis).limbicVerdict(guard.verdict = el && right() && (by !== 'pointer' || !isDisabled(el)) ? 'hit' : 'missed');
+    /** @type {any} */ (globalThis).limbicTell(guard.verdict = el && right() && (by !== 'pointer' || !isDisabled(el)) ? 'hit' : 'missed');
   } else if (el && guard.verdict === 'hit' && by === 'pointer') {
     const target = plain(event.composedPath()[0]);
     if (event.type === 'pointerdown' && (!right() || label() !== guard.label)) { // the second of a double click

@@ -52,7 +52,7 @@ function meetHooks(token) {
   });
   // The browser says nothing of a link with `download` until its server has answered.
   const self = /** @type {any} */ (globalThis);
-  self.navigation?.addEventListener('navigate', (/** @type {any} */ event) => event.downloadRequest === null || self.limbicVerdict('download'));
+  self.navigation?.addEventListener('navigate', (/** @type {any} */ event) => event.downloadRequest === null || self.limbicTell(`download ${event.destination.url.slice(0, 1000)}`));
   window.dispatchEvent(new MouseEvent(token, { relatedTarget: probe, detail: LOAD_TIMER_MS }));
 }
 
