@@ -3,7 +3,6 @@ package bus
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"limbic/brain/journal"
 	"limbic/protocol/catalog"
@@ -40,11 +39,7 @@ func (c Caller) inTask(action *catalog.Action) error {
 
 // Scrubbed is text without any secret that the brain knows, or that the job's caller has sent.
 func (j Job) Scrubbed(text string) string {
-	for name, value := range j.Secrets {
-		if !strings.HasSuffix(name, catalog.OriginSuffix) {
-			text = scrub.New(value).Strike(text)
-		}
-	}
+	text = scrub.New(catalog.SecretValues(j.Secrets)...).Strike(text)
 	for _, set := range j.bus.scrubbers() {
 		text = set.Strike(text)
 	}

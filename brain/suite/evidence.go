@@ -66,12 +66,7 @@ type Record struct {
 // explain fills in why a case did not pass, while its session is still there to look at.
 func (t *trial) explain(ctx context.Context, outcome *Outcome, result wire.Result, traces []plan.Trace) {
 	records, ordinary := t.records()
-	var private []string
-	for name, value := range t.Secrets {
-		if !strings.HasSuffix(name, catalog.OriginSuffix) {
-			private = append(private, value)
-		}
-	}
+	private := catalog.SecretValues(t.Secrets)
 	// What was typed is shown only if a limb said that it went into an ordinary field.
 	hide := func(text string) string {
 		if ordinary[text] {

@@ -11,6 +11,16 @@ import (
 // OriginSuffix follows the name of a secret's variable in that of the variable that lists where it may be typed.
 const OriginSuffix = "_ORIGIN"
 
+// SecretValues returns what is secret among a caller's variables: all but their origins.
+func SecretValues(variables map[string]string) (values []string) {
+	for name, value := range variables {
+		if !strings.HasSuffix(name, OriginSuffix) {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
 var vaultName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN][\pL\pN_.@-]{0,63}$`) })
 
 // IsVaultName reports whether a secret in the vault may have this name. No variable's name is one,
