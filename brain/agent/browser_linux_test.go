@@ -31,6 +31,7 @@ func TestTwentyStepsAreReadFromTheCache(t *testing.T) {
 	r.posted(shop, strings.Repeat("Next, ", 17)+"Next")
 	total := model.Total()
 	t.Logf("%+v; the first request had %d", total, model.Requests()[0].Usage.Input)
+	t.Logf("%d of %d input tokens were read from the cache", total.CacheRead, total.Input)
 	if total.Calls != 20 || total.CacheRead*100 < total.Input*85 {
 		t.Errorf("the usage is %+v, want 85%% from the cache", total)
 	}
