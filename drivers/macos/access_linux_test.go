@@ -173,6 +173,15 @@ func TestMenusAndShortcuts(t *testing.T) {
 	}
 }
 
+func TestAMenuItemsMarkIsItsState(t *testing.T) {
+	nodes := newMac(t, part("AXMenuItem", "Ruler", somewhere, "AXMenuItemMarkChar", "✓"), part("AXMenuItem", "Bold", somewhere, "AXMenuItemMarkChar", "-"), part("AXMenuItem", "Zoom", somewhere)).tree()
+	for name, want := range map[string]surface.State{"Ruler": surface.Checkable | surface.Checked, "Bold": surface.Checkable | surface.Mixed, "Zoom": 0} {
+		if got := named(t, nodes, name).State & (surface.Checkable | surface.Checked | surface.Mixed); got != want {
+			t.Errorf("%s has the state %b, want %b", name, got, want)
+		}
+	}
+}
+
 func TestElectronIsAskedOnceAndWaitedFor(t *testing.T) {
 	m, requests := newMac(t), 0
 	m.change(func() {

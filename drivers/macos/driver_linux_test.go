@@ -194,6 +194,17 @@ func TestClicksAreCountedAndButtonsComeUp(t *testing.T) {
 	}
 }
 
+func TestADragTellsItsSteps(t *testing.T) {
+	m := newMac(t)
+	_, err := m.driver.Point(t.Context(), desktop.Pointer{At: image.Pt(150, 70), Held: desktop.Left}, desktop.Pointer{At: image.Pt(170, 62), Held: desktop.Left})
+	must(t, err)
+	m.change(func() {
+		if got := m.events[len(m.events)-1].step; got != [2]int64{10, -4} { // in points, of two pixels each
+			t.Errorf("the drag went by %v", got)
+		}
+	})
+}
+
 func TestDisplaysOfTwoDensitiesMakeOneScreen(t *testing.T) {
 	folder := t.TempDir()
 	t.Setenv("TMPDIR", folder)

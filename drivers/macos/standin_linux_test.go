@@ -65,6 +65,7 @@ type event struct {
 	text         []uint16
 	wheel        image.Point
 	clicks       int64
+	step         [2]int64
 	flags        *uint64
 }
 
@@ -310,6 +311,8 @@ func (s *standIn) CGEventCreateScrollWheelEvent2(_ ref, unit, wheels uint32, up,
 func (s *standIn) CGEventSetIntegerValueField(id ref, field uint32, value int64) {
 	if s.require(field == 1 || field == 4 || field == 5, "the field", field); field == 1 {
 		as[*event](s, id).clicks = value
+	} else {
+		as[*event](s, id).step[field%2] = value
 	}
 }
 
