@@ -51,7 +51,7 @@ func TestAnEchoedSecretIsKeptNowhere(t *testing.T) {
 	var said strings.Builder
 	set := func(value string, args ...string) {
 		cmd := s.brain.Command(t.Context(), append([]string{s.brain.Program("brain"), "secret", "set", "--origin", shop.URL}, args...)...)
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(value+"\r\n"), &said, &said
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader("\ufeff"+value+"\r\n"), &said, &said
 		must(t, cmd.Run())
 	}
 	do := func(want wire.Status, verb string, args ...string) string {

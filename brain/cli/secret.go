@@ -73,12 +73,13 @@ func (c *secretSetCmd) Run(a *app) error {
 	return nil
 }
 
-// readValue takes all of stdin but one line ending, or asks at a terminal.
+// readValue takes all of stdin but a byte order mark and one line ending, or asks at a terminal.
 func readValue(ctx context.Context, prompt string) (string, error) {
 	if term.IsTerminal(int(os.Stdin.Fd())) {
 		return askHidden(ctx, prompt)
 	}
-	data, err := unlessDone(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, vault.MaxValue+3)) })
+	data, err := unlessDone(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, vault.MaxValue+6)) })
+	data = strings.TrimPrefix(data, "\ufeff")
 	if line, ended := strings.CutSuffix(data, "\n"); ended {
 		return strings.TrimSuffix(line, "\r"), err
 	}

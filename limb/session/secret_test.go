@@ -49,6 +49,15 @@ func TestASecretStaysAtItsOrigin(t *testing.T) {
 		never Orchard`)
 }
 
+func TestASecretIsKnownInWhatALookLeavesOfIt(t *testing.T) {
+	t.Parallel()
+	visit(t, `<input type="password" aria-label="Word" oninput="document.title = echo.textContent = 'got ' + value"><p id="echo"></p>`).
+		entrust(map[string]string{"shop": "\ufeffquin\u00adce\u200d-Orch\ue000ard\u200b \u00a0 19"}).play(`
+		secret?name=Word&secret=shop
+		read -> ~got •
+		never Orch`)
+}
+
 func TestAStolenFocusGetsNoSecret(t *testing.T) {
 	t.Parallel()
 	visit(t, `<input type="password" aria-label="Password" onkeydown="" oninput="$('iframe').focus(); frames[0].postMessage('', '*')"><iframe src="{{other}}/thief"></iframe>

@@ -12,6 +12,9 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 
 	"limbic/protocol/wire"
 )
@@ -58,12 +61,15 @@ func slot(text string) (word uint32, bit uint64) {
 
 // formsOf lists the spellings that are not made a character at a time.
 func formsOf(secret string) []string {
-	line := strings.Join(strings.Fields(secret), " ")
-	forms := []string{secret, line, strings.ToUpper(line), strings.ToLower(line)}
 	if len(secret) < MinSecret {
 		return nil
 	}
-	if digits := strings.NewReplacer(" ", "", "-", "").Replace(line); len(digits) >= minCard && strings.Trim(digits, "0123456789") == "" {
+	forms, visible := []string{secret}, without(secret, unseen)
+	for _, text := range []string{secret, without(secret, unreadable), visible, norm.NFC.String(visible), norm.NFD.String(visible)} {
+		line := strings.Join(strings.Fields(text), " ")
+		forms = append(forms, line, strings.ToUpper(line), strings.ToLower(line))
+	}
+	if digits := strings.Join(strings.Fields(strings.ReplaceAll(visible, "-", "")), ""); len(digits) >= minCard && strings.Trim(digits, "0123456789") == "" {
 		var groups []string
 		for group := range slices.Chunk([]byte(digits), 4) {
 			groups = append(groups, string(group))
@@ -90,6 +96,18 @@ func formsOf(secret string) []string {
 		}
 	}
 	return forms
+}
+
+// unseen is what a field or a site may drop from a value.
+func unseen(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Co) }
+
+// unreadable is what a look leaves out of a page's text: UNREADABLE in drivers/cdp/page/names.js.
+func unreadable(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Co) && (r < '\t' || r > '\r') || r == '\u200b' || r == '\u00ad' || r == '\ufeff'
+}
+
+func without(text string, dropped func(rune) bool) string {
+	return strings.Join(strings.FieldsFunc(text, dropped), "")
 }
 
 // Strike returns text with a mask in the place of each secret.

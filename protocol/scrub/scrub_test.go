@@ -70,6 +70,18 @@ func TestWhatIsStruckAndWhatIsLeft(t *testing.T) {
 	}
 }
 
+func TestASecretIsStruckWithoutWhatCannotBeSeen(t *testing.T) {
+	for secret, shown := range map[string]string{
+		"\ufeffquince-77": "quince-77", "quin\u00adce\u200b-77": "QUINCE-77", "quin\u200bce\u200d-77": "quince\u200d-77", "quince\u200e-77": "quince-77",
+		"quince\n-77": "quince-77", "quince \ue000 77": "quince 77", "quince\u0301-77": "quinc\u00e9-77", "quinc\u00e9-77": "quince\u0301-77",
+		"4111\u200b1111 1111 1111": "4111-1111-1111-1111",
+	} {
+		if got := New(secret).Strike("a " + shown + " z"); got != "a • z" {
+			t.Errorf("%+q, shown as %+q, gave %+q", secret, shown, got)
+		}
+	}
+}
+
 func TestEveryPartOfAResultIsStruck(t *testing.T) {
 	const s = "sesame-77"
 	shared := &wire.Error{Message: s, Next: s}

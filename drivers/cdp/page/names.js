@@ -42,7 +42,7 @@ function roleOf(el, tag) {
   return TAG_ROLES[tag] ?? '';
 }
 
-// Controls and icon-font glyphs carry nothing for a reader.
+// Controls and icon-font glyphs carry nothing for a reader. protocol/scrub knows a secret without them too.
 const UNREADABLE = /[^\P{C}\p{Cf}\p{Cn}\s]|[\u200b\u00ad\ufeff]/gu;
 /** @param {string | null | undefined} text */
 const tidy = (text) => (text ? text.replace(UNREADABLE, '').replace(/\s+/g, ' ').trim() : '');
