@@ -73,6 +73,7 @@ type Summary struct {
 	Time      time.Time // when the backup began
 	Journal   chain.Report
 	Artifacts int
+	VaultKey  string // under the passphrase; empty if it stayed behind
 	// Save and Restore set these: how many secrets the vault has, and whether its key came along.
 	Secrets int
 	Keyed   bool

@@ -59,7 +59,15 @@ func read(ctx context.Context, archive io.Reader, into string) (s Summary, err e
 		if strings.HasPrefix(r.entry.Name, journal.ArtifactsDir+"/") {
 			s.Artifacts++
 		}
-		if err = r.store(r); err == nil {
+		var body io.Reader = r
+		if r.entry.Name == wrappedName {
+			data, err := r.small()
+			if err != nil {
+				return s, err
+			}
+			s.VaultKey, body = string(data), bytes.NewReader(data)
+		}
+		if err = r.store(body); err == nil {
 			err = r.next()
 		}
 		if err != nil {

@@ -71,8 +71,7 @@ func Restore(ctx context.Context, home string, archive io.Reader, replace bool, 
 	stage := filepath.Join(home, stageDir)
 	defer func() { _ = os.RemoveAll(stage) }() // the next restore removes what stays
 	if done.Summary, err = unpack(ctx, archive, stage); err == nil {
-		wrapped, _ := os.ReadFile(filepath.Join(stage, wrappedName)) // an archive need not have one
-		done.Secrets, done.Keyed, err = keys.Unwrap(stage, home, wrapped)
+		done.Secrets, done.Keyed, err = keys.Unwrap(stage, home, []byte(done.VaultKey))
 	}
 	if err == nil {
 		// A list that cannot be read lets nobody in, and the daemon says how to mend it.

@@ -62,12 +62,7 @@ func (c *restoreCmd) Run(a *app) (err error) {
 		return wire.Errorf(wire.BadRequest, "%s is a folder", c.File).Then("give a file that brain backup wrote")
 	}
 	if c.Check {
-		found, err := backup.Check(a.ctx, file)
-		if err == nil {
-			text, fields := describeBackup(found)
-			a.done("the backup is whole: "+text, fields)
-		}
-		return err
+		return checkBackup(a, file)
 	}
 	dir, err := home.Dir()
 	if err != nil {
@@ -88,6 +83,25 @@ func (c *restoreCmd) Run(a *app) (err error) {
 	a.warn("all that came after the backup is unknown here: a once key, plan or task from then would run again, and a limb, client, token, console or password revoked since is let in again")
 	if done.Secrets > 0 && !done.Keyed {
 		a.warn("the secrets cannot be opened here: set " + daemon.VaultKey + " to the old key file, or restore with " + passphraseVariable + " a backup that was made with one")
+	}
+	return nil
+}
+
+func checkBackup(a *app, archive io.Reader) error {
+	found, err := backup.Check(a.ctx, archive)
+	if err != nil {
+		return err
+	}
+	opens, err := a.carrier(false).Try([]byte(found.VaultKey))
+	if err != nil {
+		return err
+	}
+	text, fields := describeBackup(found)
+	if opens {
+		text += ", and the passphrase opens its vault's key"
+	}
+	if a.done("the backup is whole: "+text, fields); found.VaultKey != "" && !opens {
+		a.warn("its secrets need a passphrase, which was not tried; set " + passphraseVariable + " to try it")
 	}
 	return nil
 }

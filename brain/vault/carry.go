@@ -84,8 +84,14 @@ func (c Carrier) Unwrap(stage, home string, wrapped []byte) (secrets int, opens 
 	return secrets, true, statefile.Save(filepath.Join(stage, FileName), stored)
 }
 
+// Try reports whether a passphrase was given for a wrapped key. A wrong one is an error.
+func (c Carrier) Try(wrapped []byte) (opens bool, err error) {
+	key, err := c.unwrap(wrapped)
+	return key != nil, err
+}
+
 func (c Carrier) unwrap(wrapped []byte) (key []byte, err error) {
-	if wrapped == nil {
+	if len(wrapped) == 0 {
 		return nil, nil
 	}
 	passphrase, err := c.passphrase()
@@ -98,7 +104,7 @@ func (c Carrier) unwrap(wrapped []byte) (key []byte, err error) {
 		key, err = io.ReadAll(r)
 	}
 	if err != nil || len(key) != keySize {
-		return nil, wire.Errorf(wire.BadRequest, "that is not the backup's passphrase, so nothing was restored").Then("give the right one, or none to restore all but the secrets")
+		return nil, wire.Errorf(wire.BadRequest, "that is not the backup's passphrase, so nothing was restored").Then("give the right one, or none to do without the secrets")
 	}
 	return key, nil
 }
