@@ -291,6 +291,13 @@ func (b *Book) move(id string, from, to State) bool {
 	return true
 }
 
+// Revoke voids the questions that these clients raised, and those on these limbs.
+func (b *Book) Revoke(names []string) {
+	b.lock()
+	defer b.mu.Unlock()
+	b.drop(func(q *Question) bool { return slices.Contains(names, q.Caller) || slices.Contains(names, q.machine()) })
+}
+
 // End voids the questions of a session that has ended.
 func (b *Book) End(session string) {
 	b.lock()

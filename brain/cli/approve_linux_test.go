@@ -87,6 +87,7 @@ func TestApproveOnATerminalAndGuardThePolicy(t *testing.T) {
 	has(t, u.must("policy"), "line 3: ask shell://*")
 	u.write(path, "version: 1\nrules:\n  - ask: {action: shell://*}\n")
 	has(t, u.exits(exitUsage, "policy"), "policy.yaml: line 3", "did you mean actions?")
+	has(t, u.exits(exitFailed, "doctor"), "fail  policy", "did you mean actions?")
 	u.must("log", "verify")
 }
 
@@ -239,4 +240,13 @@ func TestAnAgentIsNotAskedAndCannotApprove(t *testing.T) {
 	far.exits(exitFailed, "do", wire.ResumeURI, "id="+owners)
 	far.must("do", wire.ResumeURI, "id="+theirs)
 	wrote("a")
+
+	theirs = far.held("do", "shell://process/run", "command=echo c >>"+file)
+	u.must("approve", theirs)
+	u.must("revoke", "bot")
+	has(t, u.exits(exitFailed, "do", wire.ResumeURI, "id="+theirs), "void")
+	u.must("do", wire.ResumeURI, "id="+owners)
+	wrote("b")
+	u.must("pause")
+	has(t, u.must("doctor"), "local is paused", "brain resume")
 }

@@ -115,7 +115,7 @@ func (c *checkup) connection(caller *daemon.Client, to *daemon.Connection) {
 	c.limbs(limbs, running.RelayDown != nil)
 }
 
-// brain checks the journal, the daemon and its limbs, and returns the daemon's status if it runs.
+// brain checks the journal, the daemon, its policy and its limbs, and returns the daemon's status if it runs.
 func (c *checkup) brain(caller *daemon.Client) *daemon.Status {
 	defer caller.Close()
 	if err := hasRoom(caller.Home); err != nil {
@@ -135,6 +135,8 @@ func (c *checkup) brain(caller *daemon.Client) *daemon.Status {
 		held, err := caller.Holdings(c.ctx)
 		text, warning := held.Describe()
 		c.add("storage", text, "warn", cmp.Or(err, warning))
+		policy, err := caller.Policy(c.ctx)
+		c.add("policy", fmt.Sprintf("rules: %d", len(policy.Rules)), "fail", err)
 	}
 	if running != nil {
 		c.console(running)
@@ -187,6 +189,10 @@ func (c *checkup) limbs(limbs []fleet.Limb, relayDown bool) {
 			err = wire.Errorf(wire.Offline, "%s is offline", limb.Name).Then("mend the link to the relay first")
 		} else if !limb.Online {
 			err = wire.Errorf(wire.Offline, "%s is offline", limb.Name).Then("start limb run on it, or forget it with brain revoke %s", limb.Name)
+		} else if limb.Paused == "limb" {
+			err = wire.Errorf(wire.Paused, "%s is paused at the limb", limb.Name).Then("run limb resume on it")
+		} else if limb.Paused != "" {
+			err = wire.Errorf(wire.Paused, "%s is paused", limb.Name).Then("run brain resume")
 		}
 		c.add("limb", strings.TrimSpace(fmt.Sprintf("%s is online (%s) %s", limb.Name, limb.Route, limb.Note)), "warn", err)
 	}

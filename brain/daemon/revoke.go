@@ -9,9 +9,10 @@ import (
 	"limbic/brain/fleet"
 )
 
-// Revoke is fleet.Revoke, and also signs out the consoles that the revoked clients carried.
+// Revoke is fleet.Revoke, and also voids the held steps of those revoked, and signs out the consoles that they carried.
 func (b *Brain) Revoke(caller, name string, joined bool) (fleet.Revocation, error) {
 	done, err := b.Fleet.Revoke(name, joined)
+	b.Bus.Approvals.Revoke(done.Revoked)
 	_, unsaved := b.Access.SignOutClient(caller, done.Revoked)
 	if err == nil {
 		err = unsaved
@@ -41,6 +42,7 @@ func (b *Brain) sweep(ctx context.Context, loss Loss) (all Swept, err error) {
 	caller, since := callerOf(ctx).Name, time.Now().Add(-loss.For)
 	for found := true; found; {
 		members, unrevoked := b.Fleet.RevokeSince(since, caller)
+		b.Bus.Approvals.Revoke(members.Revoked)
 		ended, unended := b.Access.EndSince(caller, since, loss.Names)
 		if err := errors.Join(unrevoked, unended); err != nil {
 			return all, err
