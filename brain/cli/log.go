@@ -103,8 +103,10 @@ func (c *verifyCmd) Run(a *app) error {
 	if key, notKey := identity.ParsePublicKey(c.Key); notKey == nil {
 		signer, err = key[:], nil
 	}
-	if c.Key != "" && (err != nil || len(signer) != ed25519.PublicKeySize || c.File == "") {
-		return wire.Errorf(wire.BadRequest, "--key is not a key, or has no --file").Then("give the key of the brain that wrote the file, as brain log verify prints it there, or limb status on one of its limbs")
+	if c.Key != "" && c.File == "" {
+		return wire.Errorf(wire.BadRequest, "--key is for checking an export").Then("add --file, or leave --key out to check this home's journal")
+	} else if c.Key != "" && (err != nil || len(signer) != ed25519.PublicKeySize) {
+		return wire.Errorf(wire.BadRequest, "--key is not a whole key").Then("give the key of the brain that wrote the file, as brain log verify prints it there, or limb status on one of its limbs")
 	}
 	expect, err := c.expect()
 	if err != nil {

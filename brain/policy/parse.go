@@ -101,7 +101,15 @@ func mapping(node *yaml.Node, known ...string) (map[string]*yaml.Node, error) {
 	return values, nil
 }
 
+// subjects are the keys that say what a rule is about.
+var subjects = []string{"limbs", "origins", "applications", "actions", "risks"}
+
 func parseRule(node *yaml.Node) (rule Rule, err error) {
+	for pair := range slices.Chunk(node.Content, 2) {
+		if node.Kind == yaml.MappingNode && slices.Contains(subjects, pair[0].Value) {
+			return rule, bad(pair[0], pair[0].Value+" is not under allow, ask or deny", "indent it further than that word")
+		}
+	}
 	if _, err := mapping(node, string(wire.Allow), string(wire.Ask), string(wire.Deny)); err != nil {
 		return rule, err
 	} else if len(node.Content) != 2 {
@@ -114,7 +122,7 @@ func parseRule(node *yaml.Node) (rule Rule, err error) {
 	} else if len(body.Content) == 0 {
 		return rule, bad(node, "the rule does not say what it is about", "indent limbs, origins, applications, actions or risks under it, or write "+string(rule.Verdict)+": all")
 	}
-	lists, err := mapping(body, "limbs", "origins", "applications", "actions", "risks")
+	lists, err := mapping(body, subjects...)
 	if err != nil {
 		return rule, err
 	}
@@ -128,8 +136,10 @@ func parseRule(node *yaml.Node) (rule Rule, err error) {
 			return rule, fault(list, wire.Errorf(wire.BadRequest, "%s has %d items", key, len(items)).Then("give 1 to %d, or leave it out to mean any", maxItems))
 		}
 		for _, item := range items {
-			if item.Kind != yaml.ScalarNode || item.Tag == "!!null" || strings.TrimSpace(item.Value) == "" {
-				return rule, bad(item, key+" has an item that is empty or not text", "write a tag as tag:NAME, with no space")
+			if item.Kind != yaml.ScalarNode {
+				return rule, bad(item, key+" has an item that is not text", "put no space after a colon in it, as in tag:NAME")
+			} else if item.Tag == "!!null" || strings.TrimSpace(item.Value) == "" {
+				return rule, bad(item, key+" has an item that is empty", "fill it in, or leave "+key+" out to mean any")
 			} else if err := rule.add(key, strings.TrimSpace(item.Value)); err != nil {
 				return rule, fault(item, err)
 			}

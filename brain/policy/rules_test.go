@@ -88,6 +88,8 @@ var broken = map[string]string{
 	head + "- deny: {risks: pai}":                       "did you mean pay?",
 	head + "- deny: {limbs: Lab}":                       "cannot name a limb",
 	head + "- deny: {limbs: [tag: a]}":                  "no space",
+	head + "- deny:\n  origins: a.test":                 "indent it",
+	head + "- deny: {origins: }":                        "is empty",
 	head + "- deny: {limbs: a, limbs: b}":               "twice",
 	head + "- deny: {actions: shell://*, risks: pay}":   "could never fit",
 	head + "- ask: {actions: proc://*}":                 "cannot apply",
