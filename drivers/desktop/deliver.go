@@ -47,6 +47,7 @@ func (s *Screen) Deliver(ctx context.Context, in surface.Input) (delivered wire.
 		s.wrote = wrote
 		return delivered, err
 	}
+	s.menuDue = in.Kind == surface.Click && in.Button == "right"
 	if s.sent, s.pointed = true, !needsKeyboard(in.Kind); err == nil {
 		s.noteWritten(in)
 	}

@@ -14,7 +14,7 @@ import (
 const (
 	// pace is the least time between two looks that wait for something, since an animation never rests.
 	pace = 50 * time.Millisecond
-	// arrival is how long a window that has just been made may take to get the focus.
+	// arrival is how long a window that has just been made may take to get the focus, or a context menu to open.
 	arrival = 400 * time.Millisecond
 )
 
@@ -43,6 +43,7 @@ type Screen struct {
 	lag      time.Duration // until the last input can have had its effect
 	sent     bool          // input has gone in since the last View
 	pointed  bool          // the last input was the pointer's
+	menuDue  bool          // and a right click, which may select first and open its menu after
 	waited   bool          // for the hold, since the last View
 	believed belief
 	wrote    surface.ID // a field that was written without the focus, where keys are now expected to go
@@ -168,7 +169,8 @@ func (s *Screen) Settle(ctx context.Context, limit time.Duration) (*surface.View
 			}
 		}
 		again := effect.nodes > early.nodes && before.tree
-		if !again && s.scene.awaits(before) && time.Since(effect.rested) < arrival {
+		due := s.scene.awaits(before) || s.menuDue && s.scene.tree && s.scene.open == 0
+		if !again && due && time.Since(effect.rested) < arrival {
 			again, err = true, s.motion.pause(ctx, s.seen, pace)
 		}
 		if err != nil {
@@ -176,7 +178,7 @@ func (s *Screen) Settle(ctx context.Context, limit time.Duration) (*surface.View
 		} else if again && time.Since(lull.start) < limit {
 			continue
 		}
-		s.lag = 0
+		s.lag, s.menuDue = 0, false
 		s.believe()
 		view.Stirred, view.Pending = effect.stirred, effect.pending || again || moving
 		if s.scene.tree {

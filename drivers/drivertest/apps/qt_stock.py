@@ -54,8 +54,11 @@ for n in range(ROWS):
     model.appendRow([QtGui.QStandardItem(f"Item {n}"), QtGui.QStandardItem(f"{n * 7} g")])
 table = Qt.QTableView(editTriggers=Qt.QTableView.NoEditTriggers, doubleClicked=lambda at: record(opened=at.data()))
 table.setModel(model)
-table.setContextMenuPolicy(QtCore.Qt.ActionsContextMenu)
-table.addAction(Qt.QAction("Discard", table, triggered=lambda: record(discarded=table.currentIndex().data())))
+context = Qt.QMenu(table)
+context.addAction("Discard", lambda: record(discarded=table.currentIndex().data()))
+table.setContextMenuPolicy(QtCore.Qt.CustomContextMenu)
+# The cell is selected at once, and the menu comes later, as it does on a busy machine.
+table.customContextMenuRequested.connect(lambda _: QtCore.QTimer.singleShot(80, lambda: context.popup(QtGui.QCursor.pos())))
 tabs.addTab(table, "Items")
 
 notes = Qt.QPlainTextEdit()
