@@ -63,6 +63,7 @@ test("a page's words stay text, no question takes another's place, and a denied 
 
 test("a hand-off leads to its screen, and Done answers it", async () => {
   const id = await held(rig, "browser://page/handoff", "text=Solve the puzzle");
+  await narrow.getByLabel("Open questions").getByText(id).waitFor(); // until then, the next may be one that has just been answered
   await button(narrow, "Next question").tap();
   assert.equal(await question(narrow, id).getByRole("link", { name: "Open the screen" }).getAttribute("href"), "#/live?limb=local&surface=browser&session=default");
   await shot(narrow, "handoff");
