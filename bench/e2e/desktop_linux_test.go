@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"limbic/bench/spine"
 	"limbic/drivers/drivertest"
@@ -148,7 +149,15 @@ func TestLimbShrinksAfterDesktopUse(t *testing.T) {
 	shrinks := func(when string, to float64) {
 		t.Logf("%s: %.1f MB", when, resident())
 		defer func() { t.Logf("and then idle: %.1f MB", resident()) }()
-		drivertest.Until(t, "the idle limb to shrink", func() bool { return resident() <= to })
+		// Go's FreeOSMemory sometimes skips a chunk of up to 4 MiB, so a limb that has rested in vain gets more work to rest from.
+		worked := time.Now()
+		drivertest.Until(t, "the idle limb to shrink", func() bool {
+			if time.Since(worked) > 3*time.Second {
+				d.screenshot("computer")
+				worked = time.Now()
+			}
+			return resident() <= to
+		})
 	}
 	shrinks("fresh", spine.MaxResidentMB)
 	fresh := resident()
