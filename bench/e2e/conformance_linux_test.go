@@ -28,6 +28,7 @@ func TestMCPConformance(t *testing.T) {
 				r.Header.Set("Authorization", "Bearer "+token)
 				r.Header["X-Forwarded-For"] = nil
 			}})
+			proxy.Config.SetKeepAlivesEnabled(false) // or it closes a request's body that is still being read, which cuts the answer off
 			defer proxy.Close()
 			ctx, cancel := context.WithTimeout(t.Context(), 4*patience)
 			defer cancel()

@@ -130,7 +130,14 @@ func (p *Proxy) pass(ctx context.Context, w http.ResponseWriter, r *http.Request
 		(&httputil.ReverseProxy{
 			Rewrite:   func(out *httputil.ProxyRequest) { out.Out.URL.Host, out.Out.URL.RawQuery = target, r.URL.RawQuery },
 			Transport: p.transport, FlushInterval: -1, ErrorHandler: failed, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
-			ModifyResponse: func(*http.Response) error { p.count(target, true); return nil },
+			ModifyResponse: func(answer *http.Response) error {
+				// A server that keeps the connection closes the request's body as it answers, and a transport
+				// that is still reading that body then cuts the answer off.
+				if p.count(target, true); r.ContentLength != 0 {
+					answer.Header.Set("Connection", "close")
+				}
+				return nil
+			},
 		}).ServeHTTP(w, r)
 		return
 	}

@@ -154,3 +154,23 @@ func TestCountsAreBoundedAndReportedOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestABodyGoesOnAfterTheAnswerHasBegun(t *testing.T) {
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		control := http.NewResponseController(w)
+		_, _ = control.EnableFullDuplex(), control.Flush()
+		_, _ = io.Copy(w, r.Body)
+	}))
+	defer site.Close()
+	_, address := serve(t, site.Listener.Addr().String())
+	conn := must(net.Dial("tcp", address))
+	defer func() { _ = conn.Close() }()
+	_ = conn.SetDeadline(time.Now().Add(10 * time.Second))
+	must(fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: site\r\nTransfer-Encoding: chunked\r\n\r\n3\r\none\r\n", site.URL))
+	answer := must(http.ReadResponse(bufio.NewReader(conn), nil))
+	defer func() { _ = answer.Body.Close() }()
+	must(io.WriteString(conn, "3\r\ntwo\r\n0\r\n\r\n"))
+	if got := must(io.ReadAll(answer.Body)); string(got) != "onetwo" {
+		t.Errorf("the site got %q", got)
+	}
+}
