@@ -37,7 +37,6 @@ type activity struct {
 	watching    bool                       // input has been sent, and has not settled
 	stirred     bool                       // a navigation began meanwhile
 	loads       map[network.RequestID]bool // scripts and styles begun meanwhile; the page itself follows its fetches
-	coming      comingDownload             // of the last input
 	unreachable string                     // the address whose error page the tab shows
 	posted      []string                   // the addresses whose top document was last fetched with POST
 	status      int                        // of the top document

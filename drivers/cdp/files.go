@@ -1,17 +1,12 @@
 package cdp
 
 import (
-	"cmp"
 	"context"
 	"mime"
 	"net/url"
 	"os"
 	"path"
-	"path/filepath"
-	"slices"
-	"time"
 
-	"github.com/chromedp/cdproto/browser"
 	proto "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/dom"
 	"github.com/chromedp/cdproto/page"
@@ -23,152 +18,6 @@ import (
 
 // MaxFetch is the most that Fetch returns. Larger files are downloaded.
 const MaxFetch = 5 << 20
-
-const maxEarlier = 32
-
-// Download is a file that a tab has saved, or failed to.
-type Download struct {
-	URL  string
-	Name string // as the server suggested it; not safe as a path
-	Path string // empty if it failed
-	// Ours is set if the file is in our scratch folder, and not among a person's downloads.
-	Ours bool
-
-	ended, told bool
-	jar         Jar // none for the profile's own
-}
-
-// comingDownload is one that the browser has not announced, which it does once the server has answered.
-type comingDownload struct {
-	url string    // that the page has asked for
-	due time.Time // with none, it is a guess from a navigation that was given up, and holds until then
-}
-
-func (b *Browser) followDownloads(jar Jar) {
-	// A person's downloads go where they always do.
-	params := browser.SetDownloadBehaviorParams{Behavior: "default", EventsEnabled: yes, BrowserContextID: proto.BrowserContextID(jar)}
-	if !b.Attached() {
-		params.Behavior, params.DownloadPath = "allowAndName", b.scratch
-	}
-	send(b.root, browser.SetDownloadBehavior, params)
-}
-
-func (b *Browser) handleDownload(m *message) {
-	on(m, browser.DownloadWillBegin, func(e *browser.EventDownloadWillBegin) {
-		for _, tab := range b.tabs {
-			if tab.frames[e.FrameID] == nil && string(tab.id) != string(e.FrameID) {
-				continue
-			}
-			if opener := tab.opener; opener != nil && (tab.frames[e.FrameID] == nil || tab.frames[e.FrameID].loader == "") {
-				// A window that was opened only to download closes again.
-				opener.popups, tab = slices.DeleteFunc(opener.popups, func(popup *Tab) bool { return popup == tab }), opener
-			}
-			if tab.witnessed(surface.Deed{Act: surface.Downloaded}); tab.session.conn != nil {
-				b.downloads[e.GUID] = &Download{URL: e.URL, Name: e.SuggestedFilename, Ours: !b.Attached()}
-				if b.jars[tab.jar] {
-					b.downloads[e.GUID].jar = tab.jar
-				}
-				tab.credit(b.downloads[e.GUID])
-			}
-		}
-	})
-	on(m, browser.DownloadProgress, func(e *browser.EventDownloadProgress) {
-		d := b.downloads[e.GUID]
-		if d != nil && e.ReceivedBytes > wire.MaxArtifact && d.Ours {
-			send(b.root, browser.CancelDownload, browser.CancelDownloadParams{GUID: e.GUID, BrowserContextID: proto.BrowserContextID(d.jar)})
-		}
-		if d == nil || e.State == "inProgress" {
-			return
-		}
-		if d.ended = true; e.State == "completed" && d.Ours {
-			d.Path = filepath.Join(b.scratch, e.GUID)
-		} else if e.State == "completed" {
-			d.Path = e.FilePath
-		}
-		delete(b.downloads, e.GUID)
-	})
-}
-
-// credit gives a download to the input that asked for it. A redirect hides which that was, so it is the last one only if that set something off.
-func (t *Tab) credit(d *Download) {
-	address := shorten(d.URL)
-	i := slices.Index(t.late, address)
-	if len(t.late) == 0 || address == t.coming.url || i < 0 && (t.stirred || t.opening) {
-		t.downloads, t.stirred, t.coming = append(t.downloads, d), true, comingDownload{}
-		return
-	}
-	i = max(i, 0)
-	t.earlier, t.late = append(t.earlier, d), slices.Delete(t.late, i, i+1)
-}
-
-// Downloads returns those that have ended since the last call, and whether any goes on.
-func (t *Tab) Downloads() (ended []Download, running bool) {
-	t.b.mu.Lock()
-	defer t.b.mu.Unlock()
-	t.downloads = slices.DeleteFunc(t.downloads, func(d *Download) bool {
-		if d.ended {
-			ended = append(ended, *d)
-		}
-		return d.ended
-	})
-	return ended, len(t.downloads) > 0 || t.coming.url != ""
-}
-
-// setDownloadsAside keeps the latest that nobody has collected.
-func (t *Tab) setDownloadsAside() {
-	if t.coming.url != "" {
-		t.late = keep(t.late, t.coming.url)
-	}
-	t.earlier, t.downloads, t.coming = append(t.earlier, t.downloads...), nil, comingDownload{}
-	for ; len(t.earlier) > maxEarlier; t.earlier = t.earlier[1:] {
-		if d := t.earlier[0]; d.Ours && d.Path != "" {
-			_ = os.Remove(d.Path) // or it goes with the scratch folder
-		}
-	}
-}
-
-// RecallDownloads lets the downloads of earlier inputs count as the last one's.
-func (t *Tab) RecallDownloads() {
-	t.b.mu.Lock()
-	defer t.b.mu.Unlock()
-	t.earlier, t.downloads = nil, append(t.earlier, t.downloads...)
-	if last := len(t.late) - 1; last >= 0 && t.coming.url == "" {
-		t.coming.url, t.late = t.late[last], t.late[:last]
-	}
-}
-
-// EarlierDownloadEnded reports once for each.
-func (t *Tab) EarlierDownloadEnded() (news bool) {
-	t.b.mu.Lock()
-	defer t.b.mu.Unlock()
-	for _, d := range t.earlier {
-		news, d.told = news || d.ended && !d.told, d.ended
-	}
-	return news
-}
-
-// Downloading reports whether Downloads has anything to tell.
-func (t *Tab) Downloading() bool {
-	t.b.mu.Lock()
-	defer t.b.mu.Unlock()
-	return len(t.downloads) > 0 || t.coming.url != ""
-}
-
-// expectDownload keeps the input from settling until the browser announces its download.
-func (t *Tab) expectDownload(address string) {
-	if t.watching && len(t.downloads) == 0 {
-		t.coming, t.stirred = comingDownload{cmp.Or(address, t.coming.url), time.Now().Add(downloadPatience)}, true
-	}
-}
-
-// AwaitDownload waits until a download has begun and all have ended.
-func (t *Tab) AwaitDownload(ctx context.Context) error {
-	ctx, stop := t.whileCalm(ctx)
-	defer stop()
-	return t.b.until(ctx, func() bool {
-		return len(t.downloads) > 0 && !slices.ContainsFunc(t.downloads, func(d *Download) bool { return !d.ended })
-	})
-}
 
 // File is a small file, in memory.
 type File struct {

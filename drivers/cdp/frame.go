@@ -134,7 +134,7 @@ func (t *Tab) handleFrames(s session, m *message) {
 	})
 	on(m, page.FrameRequestedNavigation, func(e *page.EventFrameRequestedNavigation) {
 		if e.Disposition == "currentTab" {
-			known(e.FrameID, func(f *frame) { f.requested = time.Now() })
+			known(e.FrameID, func(f *frame) { f.requested, t.navigated = time.Now(), true })
 		} else if e.Disposition != "download" {
 			t.opening, t.openingBlank = len(t.popups) == 0, false
 		}

@@ -31,7 +31,7 @@ func (t *Tab) leave(ctx context.Context, start func(context.Context) error) (wir
 	t.begin()
 	top := t.top()
 	t.b.mu.Lock()
-	top.leaving, t.status = true, 0
+	top.leaving, t.navigated, t.status = true, true, 0
 	t.b.mu.Unlock()
 	err := start(ctx)
 	if err == nil {

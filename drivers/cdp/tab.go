@@ -49,14 +49,12 @@ type Tab struct {
 	opening      bool   // the page has asked for a window that has not appeared yet
 	openingBlank bool   // and will fill it itself
 	popups       []*Tab
-	downloads    []*Download // since the last input began
-	earlier      []*Download // which no later input may claim
-	late         []string    // the addresses that earlier inputs asked to download, whose servers have not answered
 	picker       *picker
 	drag         *dragData
 	witness      *witness // set while a person is being recorded
 	cast         cast
 	activity
+	saving
 
 	// Only the goroutine that drives the tab uses these.
 	last    *surface.View
