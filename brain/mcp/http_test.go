@@ -142,7 +142,7 @@ func TestSessionsOverHTTP(t *testing.T) {
 		t.Run(name+" stops the work", func(t *testing.T) {
 			k, after := mint(t), b.Journal.Head().Last
 			id, answer := k.open(), make(chan *httptest.ResponseRecorder)
-			go func() { answer <- k.call(id, "shell://process/run?command=sleep+3600&timeout=1m") }()
+			go func() { answer <- k.call(id, "shell://process/run?command=sleep%203600&timeout=1m") }()
 			ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 			defer cancel()
 			var last []byte
