@@ -64,7 +64,7 @@ func checkGStreamer(ctx context.Context, getenv func(string) string) error {
 
 // feed is a child process that sends a monitor's frames, which come only when something is redrawn.
 type feed struct {
-	cancel context.CancelCauseFunc
+	cancel context.CancelFunc
 	origin atomic.Pointer[image.Point] // on the screen, once that is known
 	report func(image.Rectangle)
 	begun  chan struct{} // closed at the first frame
@@ -79,23 +79,42 @@ type feed struct {
 	arriving time.Time // when the frame that is on its way did, or zero
 }
 
-// startFeed takes remote over.
-func startFeed(ctx context.Context, getenv func(string) string, node uint32, remote *os.File, report func(image.Rectangle)) *feed {
-	f := &feed{report: report, begun: make(chan struct{}), done: make(chan struct{}), news: make(chan struct{}, 1)}
-	ctx, f.cancel = context.WithCancelCause(ctx)
+// firstLimits is how long each child in turn has for its first frame. One in a thousand or two
+// stops for good while its pipeline starts, and the next one works; the last allows for a slow machine.
+var firstLimits = []time.Duration{time.Second, 2 * time.Second, 10 * time.Second}
+
+var errLate = errors.New("PipeWire sent no frame")
+
+func startFeed(d *Driver, node uint32) *feed {
+	f := &feed{report: d.Report, begun: make(chan struct{}), done: make(chan struct{}), news: make(chan struct{}, 1)}
+	var ctx context.Context
+	ctx, f.cancel = context.WithCancel(d.bus.life)
 	go func() {
 		// The kernel ends the child with the thread that started it, so that thread must stay.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		f.err = errNoFrames(f.run(ctx, getenv, node, remote).Error())
+		defer f.cancel()
+		for _, limit := range firstLimits {
+			var remote *os.File
+			if remote, f.err = d.session.remote(ctx); f.err != nil {
+				break
+			}
+			err := f.run(ctx, d.getenv, node, remote, limit)
+			if f.err = errNoFrames(err.Error()); !errors.Is(err, errLate) || f.frame != nil {
+				break
+			}
+			f.size = image.Point{}
+		}
 		close(f.done)
-		report(image.Rectangle{}) // whoever waits for a change looks again, which starts a new feed
+		f.report(image.Rectangle{}) // whoever waits for a change looks again, which starts a new feed
 	}()
 	return f
 }
 
-func (f *feed) run(ctx context.Context, getenv func(string) string, node uint32, remote *os.File) error {
-	defer f.cancel(nil)
+// run runs one child, and takes remote over.
+func (f *feed) run(ctx context.Context, getenv func(string) string, node uint32, remote *os.File, limit time.Duration) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	source := fmt.Sprintf("pipewiresrc path=%d", node)
 	if remote != nil {
 		source += " fd=4"
@@ -120,7 +139,7 @@ func (f *feed) run(ctx context.Context, getenv func(string) string, node uint32,
 	if _ = sink.Close(); err != nil {
 		return err
 	}
-	late := time.AfterFunc(firstLimit, func() { f.cancel(fmt.Errorf("PipeWire sent no frame in %v", firstLimit)) })
+	late := time.AfterFunc(limit, func() { cancel(fmt.Errorf("%w in %v", errLate, limit)) })
 	defer late.Stop()
 
 	var reader sync.WaitGroup
@@ -131,12 +150,12 @@ func (f *feed) run(ctx context.Context, getenv func(string) string, node uint32,
 			f.size = size
 			reader.Go(func() { f.read(frames, late) })
 		case ok && size != f.size:
-			f.cancel(errors.New("the monitor changed its size"))
+			cancel(errors.New("the monitor changed its size"))
 		case strings.HasPrefix(lines.Text(), "ERROR") || strings.HasPrefix(lines.Text(), "WARNING"):
 			complaint = cmp.Or(complaint, lines.Text())
 		}
 	}
-	f.cancel(errors.New(cmp.Or(complaint, "GStreamer ended")))
+	cancel(errors.New(cmp.Or(complaint, "GStreamer ended")))
 	_ = cmd.Wait() // it never ends well
 	reader.Wait()
 	return context.Cause(ctx)
@@ -248,6 +267,6 @@ func (f *feed) ended() bool {
 }
 
 func (f *feed) stop() {
-	f.cancel(nil)
+	f.cancel()
 	<-f.done
 }

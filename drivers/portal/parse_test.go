@@ -93,7 +93,7 @@ func TestCaptureAwaitsWhatInputDrew(t *testing.T) {
 		f.origin.Store(&image.Point{10, 20})
 		frames, child := io.Pipe()
 		defer func() { _ = child.Close() }()
-		go f.read(frames, time.NewTimer(firstLimit))
+		go f.read(frames, time.NewTimer(time.Minute))
 		send := func(after time.Duration, data string) {
 			time.AfterFunc(after, func() { _, _ = io.WriteString(child, data) })
 		}

@@ -14,10 +14,9 @@ import (
 )
 
 const (
-	idleLimit  = 30 * time.Second       // without use for this long, frames and their processes are let go
-	firstLimit = 10 * time.Second       // for a monitor's first frame
-	frameLag   = 150 * time.Millisecond // for what an input draws to come through PipeWire
-	frameGap   = 35 * time.Millisecond  // without a new frame, drawing has paused
+	idleLimit = 30 * time.Second       // without use for this long, frames and their processes are let go
+	frameLag  = 150 * time.Millisecond // for what an input draws to come through PipeWire
+	frameGap  = 35 * time.Millisecond  // without a new frame, drawing has paused
 )
 
 // monitor is one shared monitor.
@@ -117,11 +116,7 @@ func (s *screen) flow(ctx context.Context) error {
 		s.stop()
 	}
 	for _, m := range s.monitors[len(s.feeds):] {
-		remote, err := s.driver.session.remote(ctx)
-		if err != nil {
-			return err
-		}
-		s.feeds = append(s.feeds, startFeed(life, s.driver.getenv, m.node, remote, s.driver.Report))
+		s.feeds = append(s.feeds, startFeed(s.driver, m.node))
 	}
 	sizes := make([]image.Point, len(s.feeds))
 	for i, f := range s.feeds {

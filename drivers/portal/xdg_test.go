@@ -6,6 +6,9 @@ import (
 	"context"
 	"image"
 	"image/color"
+	"os"
+	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
@@ -109,13 +112,33 @@ func TestRealPortal(t *testing.T) {
 
 	d := g.allow(t)
 	t.Run("caps lock", func(t *testing.T) { capsLockChangesNothing(t, d, g.probe(t, d, usual)) })
-	d.screen.rest() // the next frames need a second connection to PipeWire
+	t.Run("a child that stalls", func(t *testing.T) { outlastsAStall(t, d) }) // each needs a new connection to PipeWire
 	if d.board.enabled {
 		drivertest.Conform(t, g.Desktop, d)
 		return
 	}
 	refused(t, d.WriteClipboard(t.Context(), "text"), wire.Unsupported, "clipboard")
 	drivertest.Conform(t, g.Desktop, struct{ desktop.Driver }{d})
+}
+
+// outlastsAStall has the next gst-launch hang without a frame.
+func outlastsAStall(t *testing.T, d *Driver) {
+	d.screen.rest()
+	stall, getenv := filepath.Join(t.TempDir(), "gst-launch-1.0"), d.getenv
+	syscall.ForkLock.RLock() // a fork that held the file open would keep it from running
+	err := os.WriteFile(stall, []byte("#!/bin/sh\nrm \"$0\"\nexec tail -f /dev/null\n"), 0o700)
+	syscall.ForkLock.RUnlock()
+	must(t, err)
+	d.getenv = func(name string) string {
+		if name == "PATH" {
+			return filepath.Dir(stall) + ":" + getenv(name)
+		}
+		return getenv(name)
+	}
+	must(t, d.wake(t.Context()))
+	if _, err := os.Stat(stall); err == nil {
+		t.Error("the child that stalls was not run")
+	}
 }
 
 func TestRealPortalScaled(t *testing.T) {
